@@ -6,7 +6,7 @@ PYTHON ?= $(shell for name in python3 python python3.14 python3.13 python3.12 py
 	$$name -c '$(RECENT)' 2>/dev/null && echo $$name && break; done)
 INSTALL := $(BIN)/python -m pip install -qq --disable-pip-version-check --editable
 
-.PHONY: demo test lint prove
+.PHONY: demo test lint prove bench
 
 demo: $(VENV)/.with-reread
 	@$(BIN)/reread demo $(ARGS)
@@ -23,6 +23,9 @@ lint: $(VENV)/.with-lint
 prove: $(VENV)/.with-test
 	PYTHONPATH=tests $(BIN)/python -m proofs $(ARGS)
 
+bench: $(VENV)/.with-bench
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+
 # pip is the last thing that `venv` makes, so a set-up that was cut short is made again.
 $(BIN)/pip:
 	@$(or $(PYTHON),false) -c '$(RECENT)' || { echo "reread needs Python 3.11 or later. Install it, or set PYTHON."; exit 1; }
@@ -33,7 +36,7 @@ $(VENV)/.with-reread: pyproject.toml | $(BIN)/pip
 	@$(INSTALL) .
 	@touch $@
 
-$(VENV)/.with-test $(VENV)/.with-lint: $(VENV)/.with-%: pyproject.toml | $(BIN)/pip
+$(VENV)/.with-test $(VENV)/.with-lint $(VENV)/.with-bench: $(VENV)/.with-%: pyproject.toml | $(BIN)/pip
 	@echo "Installing reread and its $* tools in $(VENV) ..."
 	@$(INSTALL) '.[$*]'
 	@touch $@ $(VENV)/.with-reread

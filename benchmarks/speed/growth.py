@@ -1,0 +1,63 @@
+"""How the cost of each kind of job grows with its size."""
+
+from benchmarks.speed import systems, tables
+from benchmarks.speed.job import begin, runs, verify
+from benchmarks.speed.timing import FailedError
+
+JOBS = {  # how each is laid out, and its smaller size
+    "create": (tables.create, 30_000),
+    "update": (tables.update, 30_000),
+    "move": (tables.move, 30_000),
+    "move-files": (systems.move_files, 5_000),
+    "delete": (tables.delete, 30_000),
+    "ref": (tables.ref, 30_000),
+    "checks": (tables.checks, 30_000),
+    "sql-check": (tables.sql_check, 30_000),
+    "sql-input": (tables.sql_input, 30_000),
+    "one-match": (tables.one_match, 30_000),
+    "operators": (tables.operators, 30_000),
+    "irreversible": (tables.irreversible, 30_000),
+    "rules": (tables.rules, 30_000),
+    "unchanged": (tables.unchanged, 30_000),
+    "postgres": (systems.postgres, 100_000),
+    "sqlite": (systems.sqlite, 100_000),
+    "http": (systems.http, 10_000),
+    "many-runs": (systems.many_runs, 1_000),
+    "all-missing": (tables.all_missing, 30_000),
+    "all-wrong": (tables.all_wrong, 30_000),
+}
+HEADER = ("Job", "Command", "Sizes", "Smaller", "Larger", "CPU grows", "Flags")
+
+_NOISE = 1.3  # in CPU time, on a shared machine
+# A row held as Python objects takes more than this. DuckDB's hash tables take less, and are capped.
+_HELD_BYTES = 600
+_SOME_MEGABYTES = 50
+_READING_BYTES = 4096  # what a reading adds to the store, apart from its tables
+
+
+def measure(job, folder):
+    """The cost of each command."""
+    costs = {"begin": begin(job, folder)}
+    job.work()
+    stored = _stored_bytes(folder)
+    costs["verify"] = verify(job, folder)
+    if job.unchanged:
+        verify(job, folder)
+        if (added := _stored_bytes(folder) - stored) > 2 * _READING_BYTES:
+            raise FailedError(f"an unchanged table added {added:,} bytes to the store")
+    if job.lists_runs:
+        costs["runs"] = runs(job, folder)
+    return costs
+
+
+def flags(small, large, sizes):
+    added = large.megabytes - small.megabytes
+    each = added * 2**20 / (sizes[1] - sizes[0])
+    if large.cpu / small.cpu > _NOISE * sizes[1] / sizes[0]:
+        yield "worse than linear"
+    if added > _SOME_MEGABYTES and each > _HELD_BYTES:
+        yield f"memory grows by {each:,.0f} bytes a row"
+
+
+def _stored_bytes(folder):
+    return sum(path.stat().st_size for path in (folder / "store" / "snapshots").rglob("*") if path.is_file())

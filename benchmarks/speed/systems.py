@@ -1,0 +1,177 @@
+"""Jobs on other systems: folders, workbooks, databases, an API, and the store itself."""
+
+import contextlib
+import json
+import random
+import sqlite3
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+from benchmarks.speed import tables
+from benchmarks.speed.job import Job, SkippedError
+from benchmarks.speed.rows import COLUMNS, import_contract, imported, row, spots, write_csv
+
+_LEDGER = """create table ledger (number integer primary key, id text, customer text, contact text,
+    city text, amount numeric(12, 2), due date, status text, memo text)"""
+_PAGE = 500
+
+
+def _scan(n):
+    return f"box{n % 250}/scan{n}.dat"
+
+
+def _lay_files(root, size, length):
+    noise = random.Random(size)
+    for n in range(size):
+        (root / _scan(n)).parent.mkdir(parents=True, exist_ok=True)
+        (root / _scan(n)).write_bytes(noise.randbytes(length))
+
+
+def files(folder, size):
+    """Nothing may change in `size` files of 8 KiB, and in four that are twice as much again."""
+    root = folder / "files"
+    _lay_files(root, size, 8192)
+    for n in range(4):
+        with (root / f"archive{n}.dat").open("wb") as file:
+            file.writelines([random.Random(n).randbytes(4096)] * size)
+    contract = {"sources": {"files": {"type": "files", "path": "files"}}, "require": {}}
+    edited = _scan(size // 2)
+    yield Job(contract, lambda: (root / edited).write_text("edited"), [("out_of_scope", edited)])
+
+
+def move_files(folder, size):
+    root, (left, edited, _) = folder / "files", spots(size)
+
+    def work():
+        for n in range(size):
+            if n != left:
+                (root / _scan(n)).rename(root / f"{_scan(n)}.old")
+        (root / f"{_scan(edited)}.old").write_text("edited")
+
+    _lay_files(root, size, 64)
+    write_csv(folder / "wanted.csv", ({"file": _scan(n)} for n in range(size)), ("file",))
+    moved = {"move": "files", "each": "wanted", "match": {"path": "{file}"}, "with": {"path": "{file}.old"}}
+    contract = {
+        "inputs": {"wanted": "wanted.csv"},
+        "sources": {"files": {"type": "files", "path": "files"}},
+        "require": {"moved": moved},
+    }
+    yield Job(contract, work, [("missing", _scan(left)), ("wrong", _scan(edited))])
+
+
+def workbook(folder, size):
+    import openpyxl
+
+    def save(rows):
+        book = openpyxl.Workbook(write_only=True)
+        tab = book.create_sheet("Invoices")
+        tab.append(COLUMNS)
+        for each in rows:
+            tab.append(list(each.values()))
+        book.save(folder / "ledger.xlsx")
+
+    written, planted = imported(size, 1000)
+    write_csv(folder / "wanted.csv", map(row, range(size)))
+    save([])
+    source = {"type": "workbook", "path": "ledger.xlsx", "tables": {"Invoices": {"key": "id"}}}
+    yield Job(import_contract(source, "ledger.Invoices"), lambda: save(written), planted)
+
+
+def _second_half(folder, size, source, table, insert):
+    """Half the rows are there at `begin`, so that it has much to read too. The rest are imported."""
+    half = size // 2
+    written, planted = imported(size - half)
+    write_csv(folder / "wanted.csv", map(row, range(size - half)))
+    insert(row(n, id=f"OLD-{n}", number=n) for n in range(half))
+    numbered = (each | {"number": n} for n, each in enumerate(written, half))
+    return Job(import_contract(source, table), lambda: insert(numbered), planted)
+
+
+def sqlite(folder, size):
+    names = ("number", *COLUMNS)
+
+    def insert(rows):
+        with database:
+            database.executemany(f"insert into ledger values ({', '.join(f':{n}' for n in names)})", rows)
+
+    with contextlib.closing(sqlite3.connect(folder / "ledger.db")) as database:
+        database.execute(_LEDGER)
+        yield _second_half(folder, size, {"type": "sql", "path": "ledger.db"}, "ledger.ledger", insert)
+
+
+def postgres(folder, size):
+    sys.path.append(str(Path(__file__).parents[2] / "tests"))
+    import pytest
+    from support.postgres import running
+
+    def insert(rows):
+        with database.connect() as connection, connection.cursor().copy("copy ledger from stdin") as copy:
+            for each in rows:
+                copy.write_row([each[name] for name in ("number", *COLUMNS)])
+
+    with contextlib.ExitStack() as stack:
+        try:
+            database = stack.enter_context(running()).database(_LEDGER)
+        except pytest.skip.Exception as absent:
+            raise SkippedError(absent.msg) from None
+        yield _second_half(folder, size, {"type": "sql", "url": database.owner_url}, "ledger.ledger", insert)
+
+
+def http(folder, size):
+    records = []
+
+    class Listing(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+        disable_nagle_algorithm = True
+
+        def do_GET(self):
+            start = int(self.path.partition("cursor=")[2] or 0)
+            end = start + _PAGE
+            following = str(end) if end < len(records) else None
+            page = {"results": records[start:end], "next_cursor": following, "total": len(records)}
+            body = json.dumps(page).encode()
+            self.send_response(200)
+            self.send_header("Content-Type", "application/json")
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Listing) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        source = {
+            "type": "http",
+            "url": f"http://127.0.0.1:{server.server_port}/invoices",
+            "records": "results",
+            "pages": {"cursor": "next_cursor", "total": "total"},
+            "key": "number",
+            "consistency": "strong",
+        }
+        try:
+            yield _second_half(folder, size, source, "ledger", records.extend)
+        finally:
+            server.shutdown()
+
+
+def many_runs(folder, size):
+    """A small job, in a store that holds `size` runs. They are copies of one real run, with three reads."""
+    import reread
+
+    (job,) = tables.create(folder, 120)
+    sources = {"ledger": tables.LEDGER | {"path": folder / "ledger.csv"}}
+    contract = {"reread": 1, "task": "Change nothing.", "sources": sources, "require": {}}
+    first = reread.begin(contract, home=folder / "store")
+    for _ in range(3):
+        first.verify()
+    with contextlib.closing(sqlite3.connect(folder / "store" / "runs.db")) as log, log:
+        log.executemany("insert into runs values (?, ?, ?)", ((n, f"op-{n}", n) for n in range(2, size)))
+        log.execute(
+            "insert into events (run, claim, data) select runs.number, claim, data from runs, events "
+            "where run = 1 and runs.number > 1 order by runs.number, events.number"
+        )
+    job.lists_runs = size
+    yield job

@@ -1,0 +1,164 @@
+"""Jobs on CSV files. Each lays out its folder for `size` rows, and yields a Job."""
+
+from benchmarks.speed.job import Job
+from benchmarks.speed.rows import COLUMNS, import_contract, imported, key, row, shuffled, spots, write_csv
+
+LEDGER = {"type": "table", "path": "ledger.csv", "key": "id"}
+
+
+def _rows(size):
+    return map(row, range(size))
+
+
+def _writing(folder, rows):
+    return lambda: write_csv(folder / "ledger.csv", rows)
+
+
+def _import(folder, size, written, planted, **effect):
+    write_csv(folder / "wanted.csv", _rows(size))
+    write_csv(folder / "ledger.csv", [])
+    return Job(import_contract(LEDGER, **effect), _writing(folder, written), planted)
+
+
+def _edit(folder, size, verb, wanted, written, planted, **effect):
+    """An effect on the rows of a full ledger, by their ids."""
+    write_csv(folder / "wanted.csv", wanted, ("id", "memo"))
+    write_csv(folder / "ledger.csv", _rows(size))
+    edited = {verb: "ledger", "each": "wanted", "match": {"id": "{id}"}, **effect}
+    contract = {"inputs": {"wanted": "wanted.csv"}, "sources": {"ledger": LEDGER}, "require": {verb: edited}}
+    return Job(contract, _writing(folder, written), planted)
+
+
+def create(folder, size, every=None):
+    yield _import(folder, size, *imported(size, every))
+
+
+def irreversible(folder, size):
+    yield _import(folder, size, *imported(size), irreversible=True)
+
+
+def operators(folder, size):
+    conditions = {"amount": {"min": 1}, "memo": {"regex": r"^order \d+$"}}
+    yield _import(folder, size, *imported(size), **{"with": conditions})
+
+
+def all_missing(folder, size):
+    yield _import(folder, size, [], [("missing", key(n)) for n in range(size)])
+
+
+def all_wrong(folder, size):
+    written = (row(n, memo="typo") for n in shuffled(size))
+    yield _import(folder, size, written, [("wrong", key(n)) for n in range(size)])
+
+
+def one_match(folder, size):
+    """Only `with` tells the items apart."""
+    lost = size // 2
+    written = (row(n) for n in shuffled(size) if n != lost)
+    yield _import(folder, size, written, [("missing", "open")], match={"status": "open"})
+
+
+def update(folder, size):
+    skipped, misspelt, _ = spots(size)
+    memos = {skipped: row(skipped)["memo"], misspelt: "typo"}
+    wanted = (row(n, memo=f"paid {n}") for n in range(size))
+    written = (row(n, memo=memos.get(n, f"paid {n}")) for n in range(size))
+    planted = [("missing", key(skipped)), ("wrong", key(misspelt))]
+    yield _edit(folder, size, "update", wanted, written, planted, **{"with": {"memo": "{memo}"}})
+
+
+def move(folder, size):
+    left, copied, _ = spots(size)
+    wanted = (row(n, memo=f"NEW-{n}") for n in range(size))
+    moved = (row(n, id=f"NEW-{n}") for n in range(size) if n != left)
+    written = (each for part in ([row(left), row(copied)], moved) for each in part)
+    planted = [("missing", key(left)), ("duplicate", key(copied))]
+    yield _edit(folder, size, "move", wanted, written, planted, **{"with": {"id": "{memo}"}})
+
+
+def delete(folder, size):
+    """The even rows are to go."""
+    kept, lost = size // 4 * 2, size // 6 * 2 + 1
+    written = (row(n) for n in range(size) if n == kept or (n % 2 and n != lost))
+    planted = [("missing", key(kept)), ("deleted", key(lost))]
+    yield _edit(folder, size, "delete", map(row, range(0, size, 2)), written, planted)
+
+
+def rules(folder, size):
+    """The even rows are to be updated, the odd ones may change their status, and no amount may change."""
+    skipped, repriced = size // 4 * 2, size // 6 * 2 + 1
+    faults = {skipped: row(skipped), repriced: row(repriced, amount="0.01")}
+    wanted = (row(n, memo="paid") for n in range(0, size, 2))
+    written = (faults.get(n) or row(n, **{"status" if n % 2 else "memo": "paid"}) for n in range(size))
+    planted = [("missing", key(skipped)), ("out_of_scope", key(repriced))]
+    job = _edit(folder, size, "update", wanted, written, planted, **{"with": {"memo": "{memo}"}})
+    job.contract["allow"] = [{"in": "ledger", "fields": ["status"]}]
+    job.contract["forbid"] = [{"in": "ledger", "fields": ["amount"]}]
+    yield job
+
+
+def unchanged(folder, size):
+    write_csv(folder / "ledger.csv", _rows(size))
+    yield Job({"sources": {"ledger": LEDGER}, "require": {}}, lambda: None, [], unchanged=True)
+
+
+def ref(folder, size):
+    """Each invoice gets a generated number, and a line that refers to it."""
+    lost, misspelt, _ = spots(size)
+    invoices, lines = ("number", *COLUMNS), ("id", "invoice", "amount")
+
+    def work():
+        write_csv(folder / "ledger.csv", (row(n, number=n + 7000) for n in shuffled(size)), invoices)
+        written = (row(n, invoice=n + 7000) for n in range(size) if n != lost)
+        faulty = (each | {"amount": "0.01"} if each["id"] == key(misspelt) else each for each in written)
+        write_csv(folder / "lines.csv", faulty, lines)
+
+    write_csv(folder / "wanted.csv", _rows(size))
+    write_csv(folder / "ledger.csv", [], invoices)
+    write_csv(folder / "lines.csv", [], lines)
+    contract = import_contract(LEDGER | {"key": "number"})
+    contract["sources"]["lines"] = {"type": "table", "path": "lines.csv", "key": "id"}
+    contract["require"]["itemised"] = {
+        "create": "lines",
+        "each": "wanted",
+        "match": {"id": "{id}"},
+        "with": {"invoice": {"ref": "listed.number"}, "amount": "{amount}"},
+    }
+    yield Job(contract, work, [("missing", key(lost)), ("wrong", key(misspelt))])
+
+
+def _checked(folder, size, checks, failing):
+    """One row is spoilt in a ledger that may change freely."""
+    spoilt = row(size // 2, amount="-1.00", contact=row(0)["contact"], status=None)
+    write_csv(folder / "wanted.csv", _rows(size))
+    write_csv(folder / "ledger.csv", _rows(size))
+    contract = {
+        "inputs": {"wanted": "wanted.csv"},
+        "sources": {"ledger": LEDGER},
+        "allow": [{"in": "ledger"}],
+        "check": checks,
+    }
+    written = (spoilt if n == size // 2 else row(n) for n in range(size))
+    return Job(contract, _writing(folder, written), [("invariant", name) for name in failing])
+
+
+def checks(folder, size):
+    each = {
+        "total": {"in": "ledger", "sum": "amount", "equals": {"in": "wanted", "sum": "amount"}},
+        "one_each": {"in": "ledger", "unique": ["contact"]},
+        "same_ids": {"in": "ledger", "values": "id", "equals": {"in": "wanted", "values": "id"}},
+        "has_status": {"in": "ledger", "every": {"status": {"empty": False}}},
+        "size": {"in": "ledger", "count": size},
+    }
+    yield _checked(folder, size, each, ["total", "one_each", "has_status"])
+
+
+def sql_check(folder, size):
+    sql = "select id from ledger l join wanted w using (id) where l.amount::decimal(18,2) < w.amount::decimal"
+    yield _checked(folder, size, {"no_less": {"sql": f"{sql}(18,2)"}}, ["no_less"])
+
+
+def sql_input(folder, size):
+    job = _import(folder, size, *imported(size), each="due")
+    job.contract["inputs"]["due"] = {"sql": "select * from wanted where amount::decimal(18,2) > 0"}
+    yield job

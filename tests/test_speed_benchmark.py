@@ -1,0 +1,38 @@
+"""The benchmark's jobs still run, and it still tells a right answer from a wrong one. Nothing is timed."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_every_growth_job_finds_its_planted_faults():
+    argv = [sys.executable, "-m", "benchmarks.speed", "growth", "--size", "40", "--times", "1"]
+    done = subprocess.run(argv, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "| all-wrong | `verify` | 40 |" in done.stdout
+
+
+def test_a_finding_about_another_row_fails_the_job(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT)
+    from benchmarks.speed import growth, tables, timing
+
+    (job,) = tables.create(tmp_path, 40)
+    job.planted[0] = ("missing", "INV-00000000")
+    with pytest.raises(timing.FailedError, match=r"planted and not found: .*INV-00000000"):
+        growth.measure(job, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("cpu", "megabytes", "flags"),
+    [(10, 150, []), (30, 150, ["worse than linear"]), (10, 300, ["memory grows by 2,330 bytes a row"])],
+)
+def test_growth_is_flagged(monkeypatch, cpu, megabytes, flags):
+    monkeypatch.syspath_prepend(ROOT)
+    from benchmarks.speed import growth
+    from benchmarks.speed.timing import Cost
+
+    assert list(growth.flags(Cost(1, 1, 100), Cost(cpu, cpu, megabytes), (10_000, 100_000))) == flags

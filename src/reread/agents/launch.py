@@ -15,6 +15,7 @@ from typing import IO, Literal
 from reread import limits
 from reread.processes import descendants
 
+_POLL_SECONDS = 0.2
 _GRACE_SECONDS = 5.0
 _DRAIN_SECONDS = 3.0
 _LONGEST_DRAIN_SECONDS = 60.0
@@ -40,6 +41,7 @@ class Launch:
     # Those of standard output and standard error. None leaves the agent the terminal.
     listeners: tuple[Listener, Listener] | None = None
     no_input: bool = False
+    cancelled: threading.Event | None = None
 
 
 def launch(agent: Launch) -> Ended:
@@ -61,7 +63,7 @@ def launch(agent: Launch) -> Ended:
     pumps = [
         _Pump(*each) for each in zip((process.stdout, process.stderr), agent.listeners or (), strict=False)
     ]
-    ended = _wait(process, agent.timeout, grouped)
+    ended = _wait(process, agent, grouped)
     try:
         _drain(pumps)
     except KeyboardInterrupt:
@@ -79,14 +81,17 @@ def _drain(pumps: list["_Pump"]) -> None:
                 break
 
 
-def _wait(process: subprocess.Popen[bytes], timeout: float | None, grouped: bool) -> Ended:
-    deadline = None if timeout is None else time.monotonic() + timeout
+def _wait(process: subprocess.Popen[bytes], agent: Launch, grouped: bool) -> Ended:
+    deadline = None if agent.timeout is None else time.monotonic() + agent.timeout
     while True:
         try:
-            return Ended(process.wait(deadline and max(0.0, deadline - time.monotonic())))
+            left = deadline and max(0.0, deadline - time.monotonic())
+            return Ended(process.wait(_POLL_SECONDS if agent.cancelled else left))
         except subprocess.TimeoutExpired:
-            _stop(process, grouped)
-            return Ended(stopped="timeout")
+            late = deadline is not None and time.monotonic() >= deadline
+            if late or (agent.cancelled and agent.cancelled.is_set()):
+                _stop(process, grouped)
+                return Ended(stopped="timeout" if late else "interrupted")
         except KeyboardInterrupt as interrupt:
             # On its own terminal, Ctrl-C is the agent's to interpret.
             if grouped or interrupt.args:

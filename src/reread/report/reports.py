@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 from reread.judge.findings import EXIT_CODES, REFUSED, Action, State
 from reread.report import data
 from reread.report.result import Recovery, Restored, Result
+from reread.report.waiting import wait_seconds
+from reread.store.events import Read
 from reread.values.output import plain
 
 if TYPE_CHECKING:
@@ -42,6 +44,17 @@ class Report:
         """The state's exit code, or 13 if a repair withheld an item."""
         withheld = self._recovery is not None and self._recovery.withheld and self.state == "partial"
         return REFUSED if withheld else EXIT_CODES[self.state]
+
+    @property
+    def read_id(self) -> str | None:
+        """Names this read in its run, for an approval of what it shows. None if it was not stored."""
+        read = self._result.journal.last(Read) if self._result.stored else None
+        return read.id if read else None
+
+    @property
+    def wait_seconds(self) -> float | None:
+        """Until a window ends or a job is next asked. 0 if nothing says how long, None if no wait helps."""
+        return wait_seconds(self._result)
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `--json` prints."""

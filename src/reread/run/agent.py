@@ -12,7 +12,7 @@ from reread.run.session import Reread, Session
 from reread.store import events as ev
 from reread.store.locks import Lock
 
-__all__ = ["Agent", "check_startable", "resume", "run_first"]
+__all__ = ["Agent", "check_startable", "require_retry", "resume", "run_first"]
 
 
 def check_startable(argv: Sequence[str]) -> None:
@@ -34,10 +34,10 @@ def run_first(session: Session, agent: Agent) -> Reread:
 def resume(session: Session, agent: Agent) -> Reread:
     """Run the agent again, but only if it is confirmed to have done nothing."""
     earlier = session.journal().last(ev.AgentStarted)
-    if not agent.argv and (earlier is None or earlier.hidden):
+    if not agent.argv and (earlier is None or not earlier.argv or earlier.hidden):
         why = (
             "has no agent on record"
-            if earlier is None
+            if earlier is None or not earlier.argv
             else "was run with a credential in its command, which was not kept"
         )
         raise UsageError(f"{session.operation_id} {why}. Give the command after `--`.")
@@ -47,17 +47,22 @@ def resume(session: Session, agent: Agent) -> Reread:
     elif earlier:
         agent = replace(agent, argv=earlier.argv)
     with session.locked():
-        session.require_open("agent")
-        session.take_agent_lock("a second agent").release()
-        verdict = session.reread("resume").judgement.verdict
-        if verdict.next_action != "retry":
-            raise RefusedError(
-                f"{session.operation_id} is {verdict.state}, and its next action is {verdict.next_action}, "
-                "not retry: running the whole task again could do it twice. "
-                f"See `reread plan {session.operation_id}`."
-            )
+        require_retry(session)
         lock = start(session, agent.argv, folder)
     return _see_through(session, agent, folder, lock)
+
+
+def require_retry(session: Session) -> None:
+    """The caller holds the run's lock."""
+    session.require_open("agent")
+    session.take_agent_lock("a second agent").release()
+    verdict = session.reread("resume").judgement.verdict
+    if verdict.next_action != "retry":
+        raise RefusedError(
+            f"{session.operation_id} is {verdict.state}, and its next action is {verdict.next_action}, "
+            "not retry: running the whole task again could do it twice. "
+            f"See `reread plan {session.operation_id}`."
+        )
 
 
 def _see_through(session: Session, agent: Agent, folder: Path, lock: Lock) -> Reread:

@@ -2,12 +2,14 @@
 
 import os
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from reread.report.reports import Plan, Report
 from reread.run import afterwards, beginning
+from reread.run.cancelling import cancellable
 from reread.run.context import Context
 from reread.run.session import Session
 from reread.store.events import NoteKind
@@ -28,19 +30,26 @@ def begin(
     operation_id: str | None = None,
     set: Mapping[str, object] | None = None,
     new: bool = False,
+    dedup_key: str | None = None,
     home: Home = None,
 ) -> "Run":
     """Seal a contract, given as a path or a mapping, and take the baseline.
 
-    Call it before the agent starts.
+    Call it before the agent starts. A call that is repeated with its `dedup_key` gets the same run.
     """
     context = context_at(home)
-    return Run(Session(context, beginning.begin(context, contract, operation_id, _texts(set), new)))
+    return Run(
+        Session(context, beginning.begin(context, contract, operation_id, _texts(set), new, dedup_key))
+    )
 
 
-def load(operation_id: str, *, home: Home = None) -> "Run":
-    """A run that has begun, in this process or another."""
-    return Run(Session(context_at(home), operation_id))
+def load(operation_id: str, *, home: Home = None, cancelled: threading.Event | None = None) -> "Run":
+    """A run that has begun, in this process or another.
+
+    Once `cancelled` is set, an agent's command is stopped, and a wait or a send raises RefusedError.
+    """
+    context = context_at(home)
+    return Run(Session(context if cancelled is None else cancellable(context, cancelled), operation_id))
 
 
 def verify(
@@ -86,6 +95,26 @@ class Run:
         """What looked like a slip in the contract when it was sealed."""
         return [str(warning) for warning in self._session.journal().seal.warnings]
 
+    @property
+    def agent_running(self) -> bool:
+        """Whether an agent that reread started is still at work, in any process."""
+        return self._session.has_agent()
+
+    def run_agent(self, agent: Sequence[str] | Callable[[], object], *, timeout: float | None = None) -> None:
+        """Run a command in the contract's folder, or call a function, as the agent. Verifies nothing after.
+
+        Unless it directly follows `begin`, it rereads, and raises RefusedError as `resume` does.
+        """
+        from reread.errors import UsageError
+        from reread.run.delegating import run_command, run_function
+
+        if not callable(agent):
+            run_command(self._session, [os.fspath(word) for word in _names(agent)], timeout)
+        elif timeout is None:
+            run_function(self._session, agent)
+        else:
+            raise UsageError("a function cannot be stopped, so it takes no `timeout`.")
+
     def verify(self, *, jobs: Mapping[str, str] | None = None, wait: bool = True) -> Report:
         """Wait for the systems to settle, reread them, and judge."""
         self._session.note_jobs(jobs or {})
@@ -103,11 +132,16 @@ class Run:
         steps = make_plan(latest.judgement, self.operation_id, session.now(), approved, closed)
         return Plan(latest.result, steps)
 
-    def repair(self, *, approve: Iterable[str] = (), dry_run: bool = False) -> Report:
-        """Send the items that are confirmed missing, by their effects' `repair`, and reread."""
+    def repair(
+        self, *, approve: Iterable[str] = (), read_id: str | None = None, dry_run: bool = False
+    ) -> Report:
+        """Send the items that are confirmed missing, by their effects' `repair`, and reread.
+
+        With a report's `read_id`, `approve` covers one attempt at each item that awaited it in that report.
+        """
         from reread.run.repairing import repair
 
-        latest, recovery = repair(self._session, _names(approve), dry_run=dry_run)
+        latest, recovery = repair(self._session, _names(approve), dry_run=dry_run, read_id=read_id)
         return Report(latest.result, recovery)
 
     def gate(self, effect: str, command: Sequence[str], *, timeout: float | None = None) -> Report:

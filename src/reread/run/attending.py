@@ -80,6 +80,7 @@ def attend(
                 inherit=lock.descriptors,
                 listeners=None if interactive else (output.out, output.err),
                 no_input=plan is not None,
+                cancelled=session.context.cancelled,
             )
         )
         output.close()

@@ -86,15 +86,25 @@ def begin(
     operation_id: str | None,
     values: Mapping[str, str],
     new: bool,
+    dedup_key: str | None = None,
 ) -> str:
     if new:
         context.require_person("--new")
     check_arguments(operation_id, values)
+    if dedup_key is not None and not (dedup_key and operation_id):
+        raise UsageError("a `dedup_key` needs an `operation_id`, and may not be empty.")
+    if operation_id and _is_own(context, operation_id, dedup_key):
+        return operation_id
     draft = load_draft(contract, values)
     now = context.clock.time()
     operation_id = operation_id or f"op-{timestamp(now)[:10].replace('-', '')}-{os.urandom(4).hex()}"
     lineage = _lineage(draft.file, values)
-    previous = _check_may_begin(context, operation_id, lineage, new)
+    try:
+        previous = _check_may_begin(context, operation_id, lineage, new)
+    except UsageError:
+        if _is_own(context, operation_id, dedup_key):  # an earlier try ended just now
+            return operation_id
+        raise
     values = {**values, "operation_id": operation_id, "began_at": timestamp(now)}
     sealed = Sealed(contract=draft.contract, values=values, salt=os.urandom(16))
     with using_snapshots(context.store.locks, context.clock.sleep):
@@ -105,10 +115,17 @@ def begin(
             salt=sealed.salt.hex(),
             task=draft.contract.task,
             working_folder=os.getcwd(),
+            dedup_key=dedup_key,
         )
-        if not context.store.log.create(operation_id, begun, lineage, previous):
+        created = context.store.log.create(operation_id, begun, lineage, previous)
+        if not created and not _is_own(context, operation_id, dedup_key):
             raise UsageError("another run with this id or of this contract began meanwhile. Use that one.")
     return operation_id
+
+
+def _is_own(context: Context, operation_id: str, dedup_key: str | None) -> bool:
+    events = context.store.log.events(operation_id) if dedup_key else []
+    return bool(events) and Journal(operation_id, events).begun.dedup_key == dedup_key
 
 
 def seal(context: Context, draft: Draft, sealed: Sealed, baseline: Reading | None) -> Seal:

@@ -1,6 +1,7 @@
 """All that a run takes from the world outside it. A simulation replaces these parts, and no other."""
 
 import os
+import threading
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -66,6 +67,7 @@ class Context:
     open_source: Callable[[SourceSpec], Source[Any]] = _open_source
     send: Callable[["Delivery"], "Sent"] = _send
     poll: Callable[[Job, str, Request], "JobStatus"] = _poll
+    cancelled: threading.Event | None = None
 
     def require_person(self, what: str) -> None:
         """This stops an eager agent, not a hostile one."""

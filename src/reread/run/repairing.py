@@ -14,6 +14,8 @@ from reread.recovery.plan import Hold, Step, hold_on, is_there
 from reread.recovery.sending import Delivery, Sent, holds_unknown
 from reread.redaction import Redactor
 from reread.report.result import Recovery
+from reread.run.approvals import covered
+from reread.run.cancelling import require_not_cancelled
 from reread.run.seals import moved
 from reread.run.secret_rows import SecretRows
 from reread.run.session import Reread, Session
@@ -37,6 +39,7 @@ class Sender:
     tried: set[str] = field(default_factory=set)
     barred: dict[str, Hold] = field(default_factory=dict)  # by effect
     assumed: set[str] = field(default_factory=set)  # effects that a dry run takes as done
+    covered: set[str] | None = None  # the items that the approvals are for, if not all
 
     def __post_init__(self) -> None:
         self._rows = SecretRows(self.latest.reader, self.latest.result.journal.seal)
@@ -58,7 +61,7 @@ class Sender:
             self.latest.judgement,
             item,
             self.session.now(),
-            approved=name in self.approved,
+            approved=self._is_approved(item),
             gated=self.command == "gate",
             assumed=self.assumed,
         ) or self.barred.get(name)
@@ -108,6 +111,9 @@ class Sender:
             self.latest = self.session.reread(self.command)
         return not suspects
 
+    def _is_approved(self, item: Item) -> bool:
+        return item.effect.name in self.approved and (self.covered is None or item.id in self.covered)
+
     def _not_there(self, effect: str, ids: set[str]) -> set[str]:
         """The confirmed items of a large table are only counted, so one that is not listed is there."""
         judgement = self.latest.judgement
@@ -120,6 +126,7 @@ class Sender:
 
     def _send(self, step: Step, deliver: Callable[[Record], Delivery], missing: int) -> Sent:
         session, item, key = self.session, step.item, step.item.id
+        require_not_cancelled(session.context.cancelled)
         self.tried.add(key)
         payload, secrets = self._rows.payload(step)
         if holds_unknown([payload["match"], payload["with"]]):
@@ -140,7 +147,7 @@ class Sender:
             item=key,
             label=item.label,
             timeout=delivery.timeout,
-            approved=item.effect.name in self.approved,
+            approved=self._is_approved(item),
             missing=missing,
         )
         # Only one command can make an item's next attempt, even if the lock has failed them both.
@@ -156,12 +163,16 @@ class Sender:
         return sent
 
 
-def repair(session: Session, approve: Collection[str], *, dry_run: bool) -> tuple[Reread, Recovery]:
+def repair(
+    session: Session, approve: Collection[str], *, dry_run: bool, read_id: str | None = None
+) -> tuple[Reread, Recovery]:
     check_approvals(session, approve)
     with session.locked():
         session.require_open("repair")
         session.take_agent_lock("a repair").release()
         sender = Sender(session, "repair", approve, session.reread("repair"))
+        if approve and read_id is not None:
+            sender.covered = covered(session, sender.latest.result.journal, read_id)
         effects = sender.latest.result.contract.effects
         repairable = [effect for effect in effects.values() if effect.repair]
         for effect in repairable:

@@ -120,7 +120,7 @@ class Session:
             )
         return lock
 
-    def _has_agent(self) -> bool:
+    def has_agent(self) -> bool:
         if lock := self.store.locks.take(f"{self.operation_id} agent"):
             lock.release()
         return lock is None
@@ -149,7 +149,7 @@ class Session:
         opened = self.now() if window is None else journal.events[window].at
         sealed, folder = self.sealed(journal), Path(journal.seal.folder)
         reader = Reader(self.context, sealed, folder)
-        reader.request = replace(reader.request, dialogue=lambda: dialogue(self.journal(), self._has_agent))
+        reader.request = replace(reader.request, dialogue=lambda: dialogue(self.journal(), self.has_agent))
         runs_jobs = any(job.run for job in sealed.contract.jobs.values())
         changed = tampered(journal.seal, folder) if runs_jobs else ()
         settling = Settling(reader, self.journal, self.append, opened, changed, start)

@@ -15,7 +15,6 @@ from reread.tables import Gap
 from reread.values.dates import timestamp
 from reread.values.durations import spell_duration
 
-_WRITES = (ev.AgentStarted, ev.AgentEnded, ev.Attempted, ev.AttemptEnded, ev.Restoring)
 _LONGEST = 200  # characters of a job's status, progress or time
 
 
@@ -74,7 +73,7 @@ class Settling:
         return [
             event.at
             for event in journal.events[start:]
-            if isinstance(event, _WRITES)
+            if isinstance(event, ev.WRITES)
             or (isinstance(event, ev.JobPolled) and event.ending and event.job in jobs)
         ]
 

@@ -15,6 +15,18 @@ class Event(Struct, kw_only=True, omit_defaults=True, tag_field="event", tag=str
     at: float
 
 
+class Location(Struct, kw_only=True, omit_defaults=True):
+    """What shows later that a local path still leads to the same place. Its evidence is salted hashes."""
+
+    path: str
+    machine: dict[str, str]
+    mount: str
+    folders: list[str]  # which each one is, from the mount down the path, for as far as that existed
+    share: str = ""  # the path as its server knows it
+    in_memory: bool = False  # a reboot empties it
+    inner: dict[str, str] = {}  # the shares that were mounted under it
+
+
 class Seal(Struct, kw_only=True, omit_defaults=True):
     """What `begin` or `amend` fixed. Digests name snapshots."""
 
@@ -23,6 +35,7 @@ class Seal(Struct, kw_only=True, omit_defaults=True):
     folder: str
     files: dict[str, str] = {}  # the contract, inputs and scripts -> SHA-256
     addresses: dict[str, str] = {}  # salted hashes
+    locations: dict[str, Location] = {}  # of `folder`, `sources.NAME` and `files.NAME`
     inputs: str
     baseline: str
     warnings: list[Phrase] = []
@@ -35,6 +48,7 @@ class Begun(Event):
     task: str
     working_folder: str
     watch: bool = False  # begun by `watch`: it has no task, and so is never unfinished
+    dedup_key: str | None = None  # a `begin` with the same one gets this run
 
 
 class Amended(Event):
@@ -57,6 +71,10 @@ class Read(Event):
     sightings: str | None = None
     waited: bool = False  # it saw its window out, even if a job has left it unsettled
     found: list[str] = []  # items that were declared not done, and have since been seen
+
+    @property
+    def id(self) -> str:
+        return self.reading[:12]
 
 
 class Observed(Event):
@@ -189,6 +207,9 @@ class Pruned(Event):
     baseline: str | None = None  # with the next: the part of the closing read that an audit needs
     reading: str | None = None
 
+
+# At these, a source may have been written to.
+WRITES = (AgentStarted, AgentEnded, Attempted, AttemptEnded, Restoring)
 
 AnyEvent: TypeAlias = (
     Begun

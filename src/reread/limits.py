@@ -54,6 +54,8 @@ SQL_RESULT_BYTES = 512 * MIB
 
 STORE_BUSY_SECONDS = 30.0
 DRAFT_SECONDS = 86_400.0  # a half-written snapshot that is idle for longer has lost its writer
+SHARED_GRACE_SECONDS = 86_400.0  # between writing a shared snapshot and the event that names it
+CACHE_SECONDS = 3_600.0  # a local copy of a snapshot in S3 that is idle for longer is removed
 LOCK_SECONDS = 60.0
 
 GUESSED_SOURCES = 20  # files of one type in a folder that `init` and `watch` read as tables

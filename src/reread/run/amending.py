@@ -58,6 +58,8 @@ def amend(session: Session, reason: str, contract: ContractArgument | None) -> s
                 raise draft.contract.error(
                     ("sources", name), "its address is not the one whose baseline was taken."
                 )
+        # The baseline is of the places where the run began, wherever it is amended.
+        new.locations |= {name: at for name, at in old.locations.items() if not name.startswith("files.")}
         inputs = load_inputs(session.store.blobs, new.inputs)
         _check_history_is_kept(session, journal, replace(sealed, inputs=inputs, baseline=baseline))
         difference = _difference(session, old, new)

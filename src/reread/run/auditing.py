@@ -108,7 +108,7 @@ def _findings(session: Session, closing: Outcome) -> list[Finding]:
     then = {name: items for name, items in closing.items().items() if not items.table.source.dialogue}
     needed = {items.table.source.name for items in then.values()}
     # The sealed contract and inputs are what counts, so only a changed script bars anything.
-    barred = barred_sources(reader, seal, tampered(seal, Path(seal.folder)))
+    barred = barred_sources(reader, seal, tampered(reader, seal))
     barred |= {name: Gap("no effect acts in it") for name in reader.sources if name not in needed}
     now = decided(sealed, reader.read(barred), session.journal().history(session.store.blobs))
     later = _LaterRuns(session, reader)

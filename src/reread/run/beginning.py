@@ -20,11 +20,12 @@ from reread.reading import Reading
 from reread.run.context import Context
 from reread.run.inputs import read_written_inputs, with_queries
 from reread.run.reader import Reader
-from reread.run.seals import addresses, sealed_files
+from reread.run.seals import addresses, is_elsewhere, locations, sealed_files
 from reread.store.blobs import put
 from reread.store.events import Begun, Seal
 from reread.store.journal import Journal
 from reread.store.pausing import using_snapshots
+from reread.store.sharing import check_place
 from reread.store.snapshots import save_inputs, save_reading
 from reread.tables import Table
 from reread.values.dates import timestamp
@@ -120,6 +121,7 @@ def begin(
         created = context.store.log.create(operation_id, begun, lineage, previous)
         if not created and not _is_own(context, operation_id, dedup_key):
             raise UsageError("another run with this id or of this contract began meanwhile. Use that one.")
+    check_place(context.store.log, context.store.blobs)  # the first run marks it
     return operation_id
 
 
@@ -136,6 +138,7 @@ def seal(context: Context, draft: Draft, sealed: Sealed, baseline: Reading | Non
     places = addresses(reader)
     # Before they are read: a file that changes meanwhile then shows as tampered.
     files = sealed_files(reader, draft.file)
+    located = locations(reader, files)
     reader.sealed = replace(sealed, inputs=read_written_inputs(reader))
     blobs = context.store.blobs
     # Before the baseline: a store that cannot be written is told at once, and its new folders are no change.
@@ -156,6 +159,7 @@ def seal(context: Context, draft: Draft, sealed: Sealed, baseline: Reading | Non
         folder=str(draft.folder),
         files=files,
         addresses=places,
+        locations=located,
         inputs=save_inputs(blobs, sealed.inputs),
         baseline=save_reading(blobs, baseline),
         warnings=warnings,
@@ -202,17 +206,31 @@ def check_last_run(context: Context, draft: Draft, values: Mapping[str, str]) ->
 
 def _check_may_begin(context: Context, operation_id: str, lineage: str | None, new: bool) -> str | None:
     log = context.store.log
+    check_place(log, context.store.blobs)
     if log.events(operation_id):
         raise UsageError(
             f"{operation_id} has already begun, and a second baseline would hide what was done since. "
             f"Run `reread verify {operation_id}`, or choose another id."
         )
     previous = log.last_of(lineage) if lineage else None
-    if previous and not new and not Journal(previous, log.events(previous)).finished:
-        raise UsageError(
-            f"the last run of this contract, {previous}, is neither complete nor closed. A new baseline "
-            "would hide its writes, and a second attempt would repeat them.\n"
-            f"Run `reread verify {previous}`, end it with `reread close {previous} --abandon --reason ...`, "
-            "or pass --new."
-        )
+    if previous and not new:
+        _require_finished(context, Journal(previous, log.events(previous)))
     return previous
+
+
+def _require_finished(context: Context, last: Journal) -> None:
+    """It holds across machines: a second attempt on another worker would repeat the same remote writes."""
+    name = last.operation_id
+    if last.closed and last.closed.handed_over:
+        raise UsageError(
+            f"the last run of this contract, {name}, was handed over to another store while it was open. "
+            "If it has ended there, pass --new."
+        )
+    if not last.finished:
+        apart = "\nIt began on another machine or disk. If this is other work, tell the two apart with --set."
+        raise UsageError(
+            f"the last run of this contract, {name}, is neither complete nor closed. A new baseline "
+            "would hide its writes, and a second attempt would repeat them.\n"
+            f"Run `reread verify {name}`, end it with `reread close {name} --abandon --reason ...`, "
+            f"or pass --new.{apart if is_elsewhere(context, last) else ''}"
+        )

@@ -4,11 +4,8 @@ A run is first marked as pruned, with all that its record and its audits need. O
 so a kill at any moment leaves snapshots that nothing uses, which the next `prune` frees.
 """
 
-import re
-from collections.abc import Iterator
-from contextlib import nullcontext, suppress
+import math
 from dataclasses import replace
-from pathlib import Path
 
 from reread import limits
 from reread.errors import RereadError, StoreError
@@ -22,20 +19,19 @@ from reread.run.recording import keep
 from reread.run.session import Session
 from reread.run.trimming import trimmed
 from reread.store import events as ev
-from reread.store.blobs import FolderBlobs
-from reread.store.folders import store_errors
+from reread.store.blobs import StoredBlob
 from reread.store.journal import Journal
-from reread.store.log import encode_event
+from reread.store.named_blobs import blobs_named
 from reread.store.pausing import alone_with_snapshots, using_snapshots
-from reread.store.snapshots import TableWriter, load_inputs, load_reading, parts_of, save_reading
+from reread.store.sharing import check_place
+from reread.store.snapshots import TableWriter, save_reading
 from reread.store.store import Store
 from reread.tables import Table
-
-_DIGEST = re.compile(rb'"([0-9a-f]{64})"')
 
 
 def prune(context: Context, older_than: float, *, dry_run: bool) -> Freed:
     store, before = context.store, context.clock.time() - older_than
+    check_place(store.log, store.blobs)
     old = [run for run in list_runs(store) if run.closed_at is not None and run.closed_at <= before]
     runs, skipped = [], {}
     for name in (run.operation_id for run in reversed(old) if not run.pruned):
@@ -46,20 +42,20 @@ def prune(context: Context, older_than: float, *, dry_run: bool) -> Freed:
             runs.append(name)
         except (RereadError, RegexTimeoutError) as error:
             skipped[name] = str(error)
+    # A worker that has lost its lock may still be about to name a shared snapshot.
+    now, grace = context.clock.time(), store.blobs.grace
+    spared_since = now - grace if grace else math.inf
     # What no run names may belong to a command that holds no place, so it must be old as well.
-    before = min(before, context.clock.time() - limits.DRAFT_SECONDS)
+    before = min(before, now - limits.DRAFT_SECONDS, spared_since)
     use = _Use(store, set(runs) if dry_run else set())
-    use.catch_up()  # the slow part, while other commands still work
-    if dry_run or not use.unused(before):
-        sizes = list(use.unused(before).values())
-    else:
-        with alone_with_snapshots(store.locks, context.clock.sleep), store_errors(store.home):
+    use.catch_up()  # with the listing, the slow part, while other commands still work
+    unused = use.unused(before, spared_since)
+    if unused and not dry_run:
+        with alone_with_snapshots(store.locks, context.clock.sleep):
             use.catch_up()
-            unused = use.unused(before)
-            for path in unused:
-                path.unlink(missing_ok=True)
-        sizes = list(unused.values())
-    return Freed(dry_run=dry_run, runs=runs, snapshots=len(sizes), bytes=sum(sizes), skipped=skipped)
+            unused = [blob for blob in unused if not use.uses(blob.digest) and store.blobs.delete(blob)]
+    size = sum(blob.size for blob in unused)
+    return Freed(dry_run=dry_run, runs=runs, snapshots=len(unused), bytes=size, skipped=skipped)
 
 
 def _mark_pruned(session: Session) -> None:
@@ -108,53 +104,22 @@ class _Use:
                 known += news
                 self._add(Journal(name, known))
 
-    def unused(self, before: float) -> dict[Path, int]:
-        """Their files and sizes."""
-        blobs, found = self._store.blobs, {}
-        assert isinstance(blobs, FolderBlobs)
-        for path in blobs.folder.glob("??/*"):
-            with suppress(FileNotFoundError):
-                if path.stem not in self._used:
-                    status = path.stat()
-                    if path.stem in self._let_go or status.st_mtime <= before:
-                        found[path] = status.st_size
-        return found
+    def unused(self, before: float, spared_since: float) -> list[StoredBlob]:
+        return [
+            blob
+            for blob in self._store.blobs.listed()
+            if blob.digest not in self._used
+            and blob.modified <= (spared_since if blob.digest in self._let_go else before)
+        ]
+
+    def uses(self, digest: str) -> bool:
+        return digest in self._used
 
     def _add(self, journal: Journal) -> None:
-        pruned = journal.last(ev.Pruned)
-        whole = pruned is None and journal.operation_id not in self._as_if_pruned
-        blobs = self._store.blobs
-        for event in journal.events:
-            # Whatever an event names is kept, unless it is known to be of no more use.
-            named = {each.decode() for each in _DIGEST.findall(encode_event(event))}
-            if isinstance(event, ev.Read) and not whole:
-                self._let_go |= {event.reading, event.verdict}
-                named -= {event.reading, event.verdict}
-            self._used |= named
+        name = journal.operation_id
         try:
-            for seal in (event.seal for event in journal.events if isinstance(event, ev.Begun | ev.Amended)):
-                self._used |= {table.digest or "" for table in load_inputs(blobs, seal.inputs).values()}
-                self._used |= parts_of(blobs, seal.baseline)[1]  # they are loaded with it
-            for digest in (pruned.baseline, pruned.reading) if pruned else ():
-                self._used.update(*parts_of(blobs, digest) if digest else ())
-            if whole:
-                self._used.update(self._contents(journal, strict=True))
+            named = blobs_named(self._store.blobs, journal, as_if_pruned=name in self._as_if_pruned)
         except StoreError as error:
-            raise StoreError(
-                f"nothing was deleted, since what {journal.operation_id} uses cannot be told: {error}"
-            ) from None
-        if not whole:
-            self._let_go.update(self._contents(journal, strict=False))
-
-    def _contents(self, journal: Journal, *, strict: bool) -> Iterator[str]:
-        """The tables and answers of every reading, and the files that a baseline may have kept."""
-        blobs = self._store.blobs
-        baselines = {e.seal.baseline for e in journal.events if isinstance(e, ev.Begun | ev.Amended)}
-        readings = (each.reading for each in journal.events if isinstance(each, ev.Read | ev.Observed))
-        for digest in {*baselines, *readings}:
-            with nullcontext() if strict else suppress(StoreError):
-                tables, answers = parts_of(blobs, digest)
-                yield from tables | answers
-                for read in load_reading(blobs, digest).sources.values() if digest in baselines else ():
-                    for table in (each for each in read.tables.values() if "sha256" in each.fields):
-                        yield from (str(record.get("sha256")) for record in table.scan())
+            raise StoreError(f"nothing was deleted, since what {name} uses cannot be told: {error}") from None
+        self._used |= named.needed | named.perhaps
+        self._let_go |= named.let_go

@@ -49,7 +49,7 @@ class Reader:
 
     def read(self, barred: Mapping[str, Gap], *, at_begin: bool = False) -> Reading:
         """`barred` sources are not read, and are unknown for the reason given."""
-        owned = {name: self._paths(name) for name in self.sources}
+        owned = {name: self.paths(name) for name in self.sources}
         tasks = {
             name: partial(self._read, name, owned, at_begin) for name in self.sources if name not in barred
         }
@@ -138,7 +138,7 @@ class Reader:
                 answers[key] = Answer(question, decode_records(scrubbed))
         return answers
 
-    def _paths(self, name: str) -> list[Path]:
+    def paths(self, name: str) -> list[Path]:
         with suppress(Exception, SystemExit):  # its own read will say why
             return self.sources[name].paths(self.request)
         return []

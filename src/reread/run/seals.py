@@ -4,14 +4,17 @@ import hashlib
 import os
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from reread.errors import ReadError
+from reread.run.context import Context
+from reread.run.locations import Here
 from reread.run.reader import Reader, address_hash, outside_parts
 from reread.sources.request import Request
-from reread.store.events import Seal
+from reread.store.events import Location, Seal
+from reread.store.journal import Journal
 from reread.tables import Gap
 from reread.values.placeholders import Placeholder, Variable, split
 
@@ -27,15 +30,32 @@ def sealed_files(reader: Reader, contract_file: Path | None) -> dict[str, str]:
     contract, request = reader.sealed.contract, reader.request
     paths = [contract_file] if contract_file else []
     paths += [request.path(each.path) for each in contract.inputs.values() if each.path]
-    commands = [argv for source in reader.sources.values() for argv in source.commands()]
-    commands += [list(job.run) for job in contract.jobs.values() if job.run]
-    commands += [list(e.repair.run) for e in contract.effects.values() if e.repair and e.repair.run]
+    commands = [argv for place in outside_parts(reader.sealed) for argv in _commands(reader, place)]
     paths += [script for argv in commands for script in scripts_in(argv, request)]
     return {_name(path, request.folder): _hash(path) for path in paths}
 
 
-def tampered(seal: Seal, folder: Path) -> tuple[str, ...]:
-    return tuple(name for name, digest in seal.files.items() if _hash(folder / name) != digest)
+def locations(reader: Reader, files: Iterable[str]) -> dict[str, Location]:
+    folder, here = reader.request.folder, _here(reader)
+    paths = {"folder": folder} | {f"files.{name}": folder / name for name in files}
+    paths |= {f"sources.{name}": path for name in reader.sources for path in reader.paths(name)[:1]}
+    return {name: here.locate(path) for name, path in paths.items()}
+
+
+def tampered(reader: Reader, seal: Seal) -> tuple[str, ...]:
+    """What another machine has at a sealed file's path says nothing of that file."""
+    here = _here(reader)
+    return tuple(name for name in _differing(seal) if not here.doubt(seal.locations.get(f"files.{name}")))
+
+
+def is_as_sealed(reader: Reader, seal: Seal, path: Path) -> bool:
+    return _hash(path) == seal.files.get(_name(path, reader.request.folder))
+
+
+def is_elsewhere(context: Context, journal: Journal) -> bool:
+    """Whether a run's folder cannot be shown to be the one at that path here."""
+    here = Here(bytes.fromhex(journal.begun.salt), context.environ)
+    return here.doubt(journal.seal.locations.get("folder")) is not None
 
 
 def runs_tampered(argv: Sequence[str], request: Request, changed: Sequence[str]) -> bool:
@@ -110,6 +130,8 @@ def addresses(reader: Reader) -> dict[str, str]:
 
 def moved(reader: Reader, seal: Seal, *place: str) -> Gap | None:
     """Why a source, job or repair may not be used: it is no longer where it was at `begin`."""
+    if why := _out_of_reach(reader, seal, place):
+        return Gap(why)
     try:
         if _address(reader, place) == seal.addresses.get(".".join(place)):
             return None
@@ -118,6 +140,37 @@ def moved(reader: Reader, seal: Seal, *place: str) -> Gap | None:
     names = sorted(set(_variables(outside_parts(reader.sealed)[place])))
     hint = f": check {', '.join(names)}" if names else ""
     return Gap(f"its address is not the one that was sealed at `begin`{hint}")
+
+
+def _out_of_reach(reader: Reader, seal: Seal, place: tuple[str, ...]) -> str | None:
+    here, commands = _here(reader), _commands(reader, place)
+    names = [".".join(place)]
+    if commands:  # they run in the folder, and may use anything in it
+        scripts = {
+            _name(path, reader.request.folder)
+            for argv in commands
+            for path in scripts_in(argv, reader.request)
+        }
+        names += ["folder", *(f"files.{name}" for name in _differing(seal, scripts))]
+    return next(filter(None, (here.doubt(seal.locations.get(name)) for name in names)), None)
+
+
+def _commands(reader: Reader, place: tuple[str, ...]) -> list[list[str]]:
+    contract = reader.sealed.contract
+    if place[0] == "sources":
+        return reader.sources[place[1]].commands()
+    how = contract.jobs[place[1]] if place[0] == "jobs" else contract.effects[place[1]].repair
+    return [list(how.run)] if how and how.run else []
+
+
+def _differing(seal: Seal, among: Collection[str] | None = None) -> Iterator[str]:
+    for name, digest in seal.files.items():
+        if (among is None or name in among) and _hash(Path(seal.folder) / name) != digest:
+            yield name
+
+
+def _here(reader: Reader) -> Here:
+    return Here(reader.sealed.salt, reader.context.environ)
 
 
 def _address(reader: Reader, place: tuple[str, ...]) -> str:

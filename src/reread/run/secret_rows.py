@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 from reread.contract.model import InputName
 from reread.errors import RefusedError
@@ -10,7 +9,7 @@ from reread.recovery.plan import Step
 from reread.recovery.sending import holds_unknown
 from reread.run.inputs import input_pieces
 from reread.run.reader import Reader
-from reread.run.seals import tampered
+from reread.run.seals import is_as_sealed, tampered
 from reread.store.events import Seal
 from reread.tables import Batch
 from reread.values.types import Record, Secret, Value, spell
@@ -39,12 +38,21 @@ class SecretRows:
     def _read(self, name: str) -> list[Record]:
         if name not in self._rows:
             contract = self.reader.sealed.contract
+            self._require_sealed(contract.inputs[name].path)
             pieces = input_pieces(contract, contract.inputs[name], self.reader.request)
             rows = [row for piece in pieces if isinstance(piece, Batch) for row in piece.records]
-            if changed := tampered(self.seal, Path(self.seal.folder)):
-                raise RefusedError(f"{changed[0]} was changed during the repair, which has stopped.")
+            self._require_sealed(contract.inputs[name].path)
             self._rows[name] = rows
         return self._rows[name]
+
+    def _require_sealed(self, written: str | None) -> None:
+        if changed := tampered(self.reader, self.seal):
+            raise RefusedError(f"{changed[0]} was changed during the repair, which has stopped.")
+        if written and not is_as_sealed(self.reader, self.seal, self.reader.request.path(written)):
+            raise RefusedError(
+                f"the repair needs the secrets in {written}, and the sealed file is not at that path here. "
+                "Repair where the run began."
+            )
 
 
 def _secrets(hidden: Value, plain: Value) -> Iterator[str]:

@@ -85,6 +85,7 @@ class Session:
         return self._sealed[1]
 
     def require_open(self, what: str) -> None:
+        self._require_not_handed_over()
         if closed := self.journal().closed:
             how = "abandoned" if closed.abandoned else "closed"
             raise RefusedError(f"{self.operation_id} was {how}, and accepts no {what}.")
@@ -151,7 +152,7 @@ class Session:
         reader = Reader(self.context, sealed, folder)
         reader.request = replace(reader.request, dialogue=lambda: dialogue(self.journal(), self.has_agent))
         runs_jobs = any(job.run for job in sealed.contract.jobs.values())
-        changed = tampered(journal.seal, folder) if runs_jobs else ()
+        changed = tampered(reader, journal.seal) if runs_jobs else ()
         settling = Settling(reader, self.journal, self.append, opened, changed, start)
         settling.wait(patiently=wait)
         with using_snapshots(self.store.locks, self.context.clock.sleep):
@@ -159,7 +160,13 @@ class Session:
             latest = self._read(command, reader, settling, journal, sending, wait)
         return latest or self.reread(command, wait=wait, window=window)
 
+    def _require_not_handed_over(self) -> None:
+        """A verdict here would know nothing of what was sent from the other store."""
+        if (closed := self.journal().closed) and closed.handed_over:
+            raise RefusedError(f"{self.operation_id} was handed over to another store. Go on with it there.")
+
     def _require_snapshots(self) -> None:
+        self._require_not_handed_over()
         if self.journal().last(ev.Pruned):
             name = self.operation_id
             raise UsageError(
@@ -172,8 +179,7 @@ class Session:
         self, command: str, reader: Reader, settling: Settling, journal: Journal, sending: bool, wait: bool
     ) -> Reread | None:
         """None if the contract was amended meanwhile."""
-        folder = Path(journal.seal.folder)
-        changed = tampered(journal.seal, folder)
+        changed = tampered(reader, journal.seal)
         reading = reader.read(barred_sources(reader, journal.seal, changed))
         # An attempt made while this command waited or read must count.
         seal, journal = journal.seal, self.journal()

@@ -26,6 +26,7 @@ from reread.run.session import Session
 from reread.sources.request import Request
 from reread.store import events as ev
 from reread.store.pausing import using_snapshots
+from reread.store.sharing import check_place
 from reread.store.snapshots import save_reading
 from reread.values.dates import timestamp
 
@@ -40,6 +41,7 @@ def watch(
     if any(BRIEF in word for word in agent.argv):
         raise UsageError(f"{BRIEF} is made from a contract, and `watch` has none. Write the task out.")
     check_startable(agent.argv)
+    check_place(context.store.log, context.store.blobs)
     folder = Path.cwd()
     with using_snapshots(context.store.locks, context.clock.sleep):
         session = Session(context, _begin(context, places, headers, folder))

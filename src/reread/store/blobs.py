@@ -4,12 +4,13 @@ import gzip
 import hashlib
 import io
 import os
+import re
 import time
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
-from typing import BinaryIO, Protocol
+from typing import BinaryIO, NamedTuple, Protocol
 
 from reread import limits
 from reread.errors import StoreError
@@ -17,6 +18,14 @@ from reread.limits import MIB
 from reread.store.folders import private_folder, store_errors, sync_folder
 
 _HELD_IN_MEMORY = 4 * MIB
+_NAME = re.compile(r"([0-9a-f]{2})/(\1[0-9a-f]{62})(\.gz)?")
+
+
+class StoredBlob(NamedTuple):
+    name: str  # within the place, as in ab/ab….gz
+    digest: str
+    size: int
+    modified: float
 
 
 class BlobWriter(Protocol):
@@ -29,6 +38,9 @@ class BlobWriter(Protocol):
 
 
 class Blobs(Protocol):
+    folder: Path  # the one on this machine that it writes in
+    grace: float  # for how long a blob that was written, or found to be there, may not be deleted
+
     def writer(self) -> BlobWriter: ...
 
     def blocks(self, digest: str) -> Iterator[bytes]:
@@ -40,13 +52,23 @@ class Blobs(Protocol):
         Raises StoreError if it is damaged.
         """
 
+    def has(self, digest: str) -> bool:
+        """Whether it is in the place itself. Its content is not checked."""
+
+    def listed(self) -> Iterator[StoredBlob]: ...
+
+    def delete(self, blob: StoredBlob) -> bool:
+        """False, and it stays, if it was written or found again since it was listed."""
+
 
 class FolderBlobs:
+    grace = 0.0  # the system does not take a lock from a command that lives
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._whole: set[tuple[object, ...]] = set()  # large files, as they were when they were checked
 
-    def writer(self) -> "_Writer":
+    def writer(self) -> BlobWriter:
         return _Writer(self)
 
     def path(self, digest: str) -> Path:
@@ -69,9 +91,39 @@ class FolderBlobs:
             return False
         return True
 
+    def has(self, digest: str) -> bool:
+        return os.path.exists(self.path(digest))
+
+    def listed(self) -> Iterator[StoredBlob]:
+        with self.errors():
+            for path in self.folder.glob("??/*"):
+                name = f"{path.parent.name}/{path.name}"
+                with suppress(FileNotFoundError):
+                    if digest := digest_named(name):
+                        status = path.stat()
+                        yield StoredBlob(name, digest, status.st_size, status.st_mtime)
+
+    def delete(self, blob: StoredBlob) -> bool:
+        path = self.folder / blob.name
+        with self.errors(), suppress(FileNotFoundError):
+            if path.stat().st_mtime != blob.modified:
+                return False
+            path.unlink()
+        return True
+
+    def errors(self) -> AbstractContextManager[None]:
+        return store_errors(self.folder.parent)
+
+    def make_folder(self, path: Path) -> Path:
+        return private_folder(path)
+
+    def new_file(self, path: Path) -> BinaryIO:
+        flags = os.O_CREAT | os.O_EXCL | os.O_WRONLY | getattr(os, "O_BINARY", 0)
+        return os.fdopen(os.open(path, flags, 0o600), "wb")
+
     def new_draft(self) -> Path:
         """A name for a blob that is being written. Drafts that a killed command left are removed."""
-        drafts = private_folder(self.folder / "drafts")
+        drafts = self.make_folder(self.folder / "drafts")
         for draft in drafts.iterdir():
             with suppress(OSError):
                 if draft.stat().st_mtime < time.time() - limits.DRAFT_SECONDS:
@@ -88,7 +140,7 @@ class FolderBlobs:
                     sha.update(b"" if checked else block)
                     yield block
         except FileNotFoundError:
-            raise StoreError(f"the snapshot {path} is missing. Restore it from a backup.") from None
+            raise missing(str(path)) from None
         except (OSError, EOFError, zlib.error):
             checked = False
             sha.update(b"?")
@@ -111,7 +163,7 @@ class _Writer:
         if self._file is None and self._held.tell() + len(data) <= _HELD_IN_MEMORY:
             self._held.write(data)
             return
-        with store_errors(self._blobs.folder.parent):
+        with self._blobs.errors():
             self._open().writelines([self._held.getvalue(), data])
             self._held = io.BytesIO()
 
@@ -119,7 +171,7 @@ class _Writer:
         digest = self._sha.hexdigest()
         path = self._blobs.folder / digest[:2] / (f"{digest}.gz" if self._file is None else digest)
         try:
-            with store_errors(self._blobs.folder.parent):
+            with self._blobs.errors():
                 if not self._blobs.holds(digest):
                     file = self._open()
                     file.write(zlib.compress(self._held.getvalue(), 1, wbits=31) if path.suffix else b"")
@@ -127,7 +179,7 @@ class _Writer:
                     os.fsync(file.fileno())
                     file.close()
                     assert self._draft is not None
-                    os.replace(self._draft, private_folder(path.parent) / path.name)
+                    os.replace(self._draft, self._blobs.make_folder(path.parent) / path.name)
                     sync_folder(path.parent)
         finally:
             self.discard()
@@ -144,9 +196,21 @@ class _Writer:
     def _open(self) -> BinaryIO:
         if self._file is None:
             self._draft = self._blobs.new_draft()
-            flags = os.O_CREAT | os.O_EXCL | os.O_WRONLY | getattr(os, "O_BINARY", 0)
-            self._file = os.fdopen(os.open(self._draft, flags, 0o600), "wb")
+            self._file = self._blobs.new_file(self._draft)
         return self._file
+
+
+def digest_named(name: str) -> str | None:
+    """None for a file that is no blob, and so not ours to delete."""
+    found = _NAME.fullmatch(name)
+    return found[2] if found else None
+
+
+def missing(place: str) -> StoreError:
+    return StoreError(
+        f"the snapshot {place} is missing. If the run began with another REREAD_SNAPSHOTS, or that share "
+        "is not mounted, mend that. Otherwise restore it from a backup."
+    )
 
 
 def _stamp(path: Path) -> tuple[object, ...]:

@@ -184,6 +184,7 @@ class Restoring(Event):
 
 class Closed(Event):
     abandoned: str | None = None  # the reason
+    handed_over: bool = False  # it goes on in another store, so this one's history of it is out of date
 
 
 class Kept(Event):

@@ -2,6 +2,7 @@
 
 import datetime as dt
 from decimal import Decimal
+from typing import Any
 
 from reread.errors import ReadError
 from reread.values.columns import Column
@@ -12,6 +13,7 @@ from reread.values.types import Secret, Unreadable, Value, nfc, result_of, spell
 
 _WIDEST = 38  # digits of a DuckDB decimal
 _DECLARED = {"number": "DECIMAL(18,2)", "date": "DATE", "boolean": "BOOLEAN"}
+_TEXT_OR_NULL = frozenset((str, type(None)))
 _TYPES = {bool: "BOOLEAN", dt.date: "DATE", dt.datetime: "TIMESTAMP", dt.time: "TIME", dict: "JSON"}
 
 
@@ -19,12 +21,25 @@ class Cells:
     """Text stays text, unless its column is declared. For a cast it is respelled as DuckDB reads it."""
 
     def __init__(self, column: Column, secrets: dict[str, Secret], *, respell: bool, optional: bool) -> None:
-        self._column, self._secrets = column, secrets
-        self._declared = column.type in ("number", "date")
-        self._respell = respell and column.type is None
+        self.column, self._secrets = column, secrets
+        self.declared = column.type in ("number", "date")
+        self.respells = respell and column.type is None
         self._optional = optional
         self._types: set[type] = set()
         self._whole = self._scale = 0
+
+    def add_all(self, values: list[Any]) -> list[str | None]:
+        as_they_are = not (self.declared or self.respells) and _TEXT_OR_NULL.issuperset(map(type, values))
+        if as_they_are and "".join(filter(None, values)).isascii():
+            self._types.update([str] if values.count(None) < len(values) else [])
+            return values
+        return list(map(self.add, values))
+
+    def saw(self, kind: type, whole: int, scale: int) -> None:
+        """Count a value that DuckDB read by itself. For a number, give its digits around the mark."""
+        self._types.add(kind)
+        if kind in (int, Decimal):
+            self._whole, self._scale = max(self._whole, whole), max(self._scale, scale)
 
     def add(self, value: Value) -> str | None:
         value = self._read(result_of(value))
@@ -42,14 +57,14 @@ class Cells:
             self._secrets[text] = value
         elif isinstance(value, int | Decimal):
             whole, _, fraction = text.lstrip("-").partition(".")
-            self._whole, self._scale = max(self._whole, len(whole)), max(self._scale, len(fraction))
+            self.saw(type(value), len(whole), len(fraction))
         return text
 
     def sql_type(self) -> str | None:
         """None for a column that has shown no value, and so may be used as any type."""
         types = self._types
         if not types:
-            return _DECLARED.get(self._column.type or "")
+            return _DECLARED.get(self.column.type or "")
         if types == {int} and self._whole <= 18:
             return "BIGINT"
         if types <= {int, Decimal} and self._whole + self._scale <= _WIDEST:
@@ -59,20 +74,20 @@ class Cells:
         return _TYPES.get(next(iter(types)), "VARCHAR") if len(types) == 1 else "VARCHAR"
 
     def _read(self, value: Value) -> Value:
-        column = self._column
+        column = self.column
         if isinstance(value, Unreadable):
             if self._optional:
                 return None
             raise ReadError(f"{column.name} in {column.table}: {unreadable(value).why}")
-        if not isinstance(value, str) or not (self._declared or self._respell):
+        if not isinstance(value, str) or not (self.declared or self.respells):
             return value
         if not value.strip():
             return None
-        numbers = column.numbers(value, zeros=self._declared) if column.type != "date" else ()
+        numbers = column.numbers(value, zeros=self.declared) if column.type != "date" else ()
         readings = numbers or (column.dates(value) if column.type != "number" else ())
         if len(readings) > 1:  # DuckDB would read `1.234` one way in silence
             raise ReadError(str(column.ambiguity(value).why))
-        if not self._declared:
+        if not self.declared:
             return spell(readings[0]) if readings else value
         if not readings:
             raise ReadError(

@@ -12,7 +12,7 @@ from typing import Any
 import duckdb
 
 from reread import limits
-from reread.errors import ReadError
+from reread.errors import ReadError, StoreError
 from reread.judge.views import View
 from reread.query.loading import Loader
 from reread.query.outline import Name, outline
@@ -109,6 +109,8 @@ def _errors() -> Iterator[None]:
         yield
     except duckdb.PermissionException:
         raise ReadError("a query can reach no file or network. List the file under `inputs`") from None
+    except duckdb.IOException as error:
+        raise _no_room(_summary(error)) from None
     except duckdb.Error as error:
         hint = ". Declare the column under `columns`" if "Conversion Error" in str(error) else ""
         raise ReadError(_summary(error)[:400].rstrip(".") + hint) from None
@@ -119,7 +121,15 @@ def _errors() -> Iterator[None]:
             raise ReadError("the query is nested too deep. Split it into several inputs") from None
         raise
     except OSError as error:
-        raise ReadError(f"the query has no room in {tempfile.gettempdir()}: {error.strerror}") from None
+        raise _no_room(error.strerror or str(error)) from None
+
+
+def _no_room(why: str) -> StoreError:
+    """No ReadError: that would be judged, as a fault of the query or of the system."""
+    return StoreError(
+        f"a query has no room in the temporary folder {tempfile.tempdir or ''}: {why}. "
+        "Free some space there, or set TMPDIR. Nothing is lost."
+    )
 
 
 def _summary(error: Exception) -> str:

@@ -1,19 +1,23 @@
-"""Putting tables into DuckDB, through a JSON Lines file: it is far quicker than inserting rows."""
+"""Putting tables into DuckDB. What it cannot scan goes through JSON Lines, far quicker than inserts."""
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from reread import limits
 from reread.judge.views import View
 from reread.query.cells import Cells
 from reread.query.outline import Name, Outline, sql_name
+from reread.query.scanning import scan_plain
 from reread.tables import Table
 from reread.values.globs import escape_glob
-from reread.values.types import Secret, result_of
+from reread.values.types import Record, Secret, result_of
 
 
 @dataclass
@@ -50,12 +54,12 @@ class Loader:
     def respell_for(self, error: str) -> bool:
         """Mark the columns that hold a text which DuckDB could not convert. False if there are no more."""
         refused = set(re.findall(r"""'([^'\n]*)'""", error) + re.findall(r'"([^"\n]*)"', error))
-        holders = {
-            sql_name(name)
-            for table, view in self.tables.values()
-            for name in _fields(table, view)
-            if any(isinstance(v := result_of(view.get(r, name)), str) and v in refused for r in table.scan())
-        }
+        holders: set[str] = set()
+        for table, view in self.tables.values():
+            fields = _fields(table, view)
+            for record in table.scan():
+                values = ((name, result_of(view.get(record, name))) for name in fields)
+                holders.update(sql_name(name) for name, v in values if isinstance(v, str) and v in refused)
         more = holders - self.respelled - self.outline.edited
         self.respelled |= more
         return bool(more)
@@ -70,21 +74,40 @@ class Loader:
             )
             for name in fields
         }
-        numbered = [(str(n), name, each.add) for n, (name, each) in enumerate(cells.items())]
-        with self.file.open("w", encoding="utf-8", errors="replace") as lines:
-            for record in table.scan():
-                row = {n: add(view.get(record, name)) for n, name, add in numbered}
-                lines.write(json.dumps(row, ensure_ascii=False) + "\n")
-        self.database.execute(
-            f"create table reread_.{stored_as} as from "
-            "read_json(?, format = 'newline_delimited', columns = ?, maximum_object_size = ?)",
-            [
-                escape_glob(str(self.file)),
-                dict.fromkeys(map(str, range(len(fields) or 1)), "VARCHAR"),
-                min(limits.LINE_BYTES, max(self.file.stat().st_size, limits.MIB)),
-            ],
-        )
+        target = f"reread_.{stored_as}"
+        odd = scan_plain(self.database, target, table, view, cells)
+        if odd is None:
+            self._through_python(target, table.scan(), count(), view, cells)
+        elif odd and table.file:
+            self._through_python(f"{target}_odd", table.file.pick(odd), iter(odd), view, cells)
+            listed = ", ".join(f'"{n}"' for n in range(len(cells)))
+            # In their own order, which a query may count on.
+            self.database.execute(
+                f"create or replace table {target} as select rowid as n, {listed} from {target} "
+                f"where not odd union all from {target}_odd order by n; drop table {target}_odd"
+            )
         return [each.sql_type() for each in cells.values()]
+
+    def _through_python(
+        self,
+        target: str,
+        records: Iterator[Record],
+        numbers: Iterator[int],
+        view: View,
+        cells: dict[str, Cells],
+    ) -> None:
+        with self.file.open("wb") as lines:
+            while batch := list(islice(records, limits.BATCH_RECORDS)):
+                columns = [each.add_all([view.get(r, name) for r in batch]) for name, each in cells.items()]
+                lines.write(_lines(list(zip(islice(numbers, len(batch)), *columns, strict=True))))
+        listed = "".join(f', json[{n + 2}] as "{n}"' for n in range(len(cells)))
+        self.database.execute(
+            f"create table {target} as select json[1]::bigint as n{listed} from read_json(?, "
+            "records = false, format = 'newline_delimited', columns = {json: 'VARCHAR[]'}, "
+            "maximum_object_size = ?)",
+            [escape_glob(str(self.file)), min(limits.LINE_BYTES, max(self.file.stat().st_size, limits.MIB))],
+        )
+        self.file.unlink()
 
     def _implied(self, name: Name, fields: list[str]) -> list[str]:
         """An empty JSON list names no fields, so it is given those that the query can only mean of it."""
@@ -100,6 +123,13 @@ def _fields(table: Table, view: View) -> list[str]:
     first = next(table.scan(), None)
     extra = (name for name in (*table.shape.key, *table.shape.on_demand) if first is None or name in first)
     return list(dict.fromkeys((*present, *extra)))
+
+
+def _lines(rows: list[tuple[object, ...]]) -> bytes:
+    try:
+        return msgspec.json.Encoder().encode_lines(rows)
+    except UnicodeEncodeError:  # half a surrogate pair
+        return "".join(f"{json.dumps(row, ensure_ascii=False)}\n" for row in rows).encode(errors="replace")
 
 
 def _quote(name: str) -> str:

@@ -3,8 +3,9 @@
 import datetime as dt
 import json
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
+from itertools import chain, repeat
 from typing import Any, TypeAlias
 
 from msgspec import Struct
@@ -66,6 +67,16 @@ def to_number(spelling: str) -> Decimal | str:
         return spelling
     fits = number.is_finite() and max(len(spelling), abs(number.adjusted())) <= limits.NUMBER_DIGITS
     return number if fits else spelling
+
+
+def records_of(names: Sequence[str], rows: Iterable[Sequence[Value]]) -> list[Record]:
+    """Rows that are as wide as `names`."""
+    return list(map(dict, map(zip, repeat(names), rows)))
+
+
+def kinds_in(records: Iterable[Record]) -> set[type]:
+    """The types of all their fields' values. One pass a batch is far quicker than one a record."""
+    return set(map(type, chain.from_iterable(map(dict.values, records))))
 
 
 def nfc(text: str) -> str:

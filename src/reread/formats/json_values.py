@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import chain, compress
 from typing import Any
 
 import msgspec
@@ -15,6 +16,7 @@ _DECODER = msgspec.json.Decoder(float_hook=to_number)
 _LONGEST_INTEGER = 4300  # digits: where both Python and msgspec stop
 _JMESPATH_SYNTAX = re.compile(r"""[][*|&(){}"'`<>=!]|^@(\.|$)""")
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_CONTAINERS = frozenset((dict, list))
 _MISSING: Any = object()
 
 
@@ -101,12 +103,8 @@ def _without_surrogates(value: Any) -> Any:
 def _check_nesting(document: Value) -> None:
     level: list[Any] = [[document]]
     for _ in range(limits.NESTING + 1):
-        level = [
-            inner
-            for outer in level
-            for inner in (outer.values() if type(outer) is dict else outer)
-            if type(inner) in (dict, list)
-        ]
+        inner = list(chain.from_iterable(each.values() if type(each) is dict else each for each in level))
+        level = list(compress(inner, map(_CONTAINERS.__contains__, map(type, inner))))
         if not level:
             return
     raise _too_deep()

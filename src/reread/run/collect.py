@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -15,7 +16,7 @@ from reread.tables import Batch, Gap, Shape, Table
 from reread.values.fields import steps_to
 from reread.values.lines import Lines
 from reread.values.secrets import hide_fields, is_secret_name
-from reread.values.types import Record
+from reread.values.types import Record, kinds_in
 
 _NESTED = frozenset((dict, list))
 
@@ -53,12 +54,12 @@ class Collector:
 
     def hidden(self, shape: Shape, records: Sequence[Record]) -> Sequence[Record]:
         spec = self.spec_of(shape.name)
-        fields = shape.columns or {name: None for record in records for name in record}
+        fields = shape.columns or dict.fromkeys(chain.from_iterable(records))
         declared = [steps_to(name, (*fields, *shape.on_demand)) for name in spec.secret]
         needed = filter(None, (*(spec.key or shape.key), spec.operation_field))
         spared = {".".join(steps_to(name, fields)) for name in needed}
         named = any(is_secret_name(name) and name not in spared for name in fields)
-        if isinstance(records, Lines) and not (declared or named):
+        if not (declared or named) and (isinstance(records, Lines) or _NESTED.isdisjoint(kinds_in(records))):
             return records
         return [
             hide_fields(record, declared, spared, self.salt)

@@ -7,24 +7,25 @@ from typing import Any
 
 import msgspec
 
-from reread.values.types import Formula, Record, Secret, Unreadable, Value
+from reread.values.types import Formula, Record, Secret, Unreadable, Value, kinds_in
 
 TAG = "$reread"
 _MARK = f'"{TAG}"'.encode()
 _PLAIN = frozenset((str, int, Decimal, bool, type(None)))
+_TIMES = {dt.datetime: "datetime", dt.date: "date", dt.time: "time"}  # a datetime is a date too
 _encoder = msgspec.json.Encoder(decimal_format="number")
 _decoder = msgspec.json.Decoder(float_hook=Decimal)
 
 
 def encode_records(records: Iterable[Record]) -> bytes:
     """One line for each record."""
-    plain = _PLAIN.issuperset
+    held = list(records)
     try:
-        return _encoder.encode_lines(
-            [r if plain(map(type, r.values())) and TAG not in r else _pack(r, False) for r in records]
-        )
+        if kinds_in(held) <= _PLAIN and _MARK not in (lines := _encoder.encode_lines(held)):
+            return lines
+        return _encoder.encode_lines([_pack(record, False) for record in held])
     except UnicodeEncodeError:
-        return _encoder.encode_lines([_pack(record, True) for record in records])
+        return _encoder.encode_lines([_pack(record, True) for record in held])
 
 
 def decode_records(lines: bytes) -> list[Record]:
@@ -55,6 +56,8 @@ def identical(one: Record, other: Record) -> bool:
 
 def _pack(value: Any, check_text: bool) -> Any:
     kind = type(value)
+    if kind in _TIMES:
+        return {TAG: [_TIMES[kind], value.isoformat()]}
     if kind is str:
         # An undecodable file name holds lone surrogates, which JSON cannot.
         return (
@@ -67,18 +70,16 @@ def _pack(value: Any, check_text: bool) -> Any:
     if isinstance(value, dict):
         if TAG in value or (check_text and any(map(_broken, value))):
             return {TAG: ["mapping", _pack(list(value.items()), check_text)]}
-        return {name: _pack(inner, check_text) for name, inner in value.items()}
+        kept = () if check_text else _PLAIN
+        return {name: v if type(v) in kept else _pack(v, check_text) for name, v in value.items()}
     if isinstance(value, list | tuple):
         if not check_text and _PLAIN.issuperset(map(type, value)):
             return value
         return [_pack(inner, check_text) for inner in value]
-    if isinstance(value, dt.date | dt.time):
-        name = (
-            "time" if isinstance(value, dt.time) else "datetime" if isinstance(value, dt.datetime) else "date"
-        )
-        return {TAG: [name, value.isoformat()]}
     if isinstance(value, Formula | Secret | Unreadable):
         return {TAG: [kind.__name__.lower(), _pack(msgspec.structs.astuple(value), check_text)]}
+    if name := next((name for each, name in _TIMES.items() if isinstance(value, each)), None):
+        return {TAG: [name, value.isoformat()]}
     raise TypeError(f"a {kind.__name__} is not a value that a record may hold")
 
 

@@ -17,6 +17,7 @@ from reread.values.fields import reach, steps_to, without
 from reread.values.types import Record, Unreadable, Value
 
 _SAME_PAGES = 3  # so many repeats in a row are a service that ignores the paging parameter
+_ENCODER = msgspec.json.Encoder(order="sorted")
 
 
 @dataclass(frozen=True)
@@ -28,10 +29,10 @@ class Identity:
 
     def by_key(self, record: Record) -> bytes | None:
         values = [
-            reach(record, steps_to(name, record) if name not in record else (name,)) for name in self.key
+            record[name] if name in record else reach(record, steps_to(name, record)) for name in self.key
         ]
         held = [None if isinstance(value, Unreadable) else value for value in values]
-        if all(value is None for value in held):
+        if held.count(None) == len(held):
             return None
         # Under a business key, the service's own id tells a true duplicate from a record shown twice.
         return _digest([*held, record.get("id")])
@@ -53,7 +54,8 @@ def listing(client: Client, first: Call, layout: Layout, identity: Identity) -> 
     if not walk.numbering:
         return
     again = _once_each(Walk(client, first, layout), identity)
-    if seen != Counter(identity.of(record) for records in again for record in records):
+    seen.subtract(identity.of(record) for records in again for record in records)
+    if any(seen.values()):
         raise ReadError(
             f"two passes by `pages.{layout.pages.kind()}` did not agree, so one may have skipped a record",
             transient=True,
@@ -114,4 +116,4 @@ def _pages(walk: Walk) -> Iterator[list[Record]]:
 
 
 def _digest(value: Value) -> bytes:
-    return hashlib.blake2b(msgspec.json.encode(value, order="sorted"), digest_size=16).digest()
+    return hashlib.blake2b(_ENCODER.encode(value), digest_size=16).digest()

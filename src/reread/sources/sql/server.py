@@ -5,10 +5,10 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain
-from typing import Any
 
 from reread import limits
 from reread.errors import ReadError
+from reread.sources.sql.cells import Rows
 from reread.sources.sql.dialect import Column, Relation, TableError
 from reread.sources.sql.scope import Predicate
 from reread.tables import Gap
@@ -18,7 +18,6 @@ from reread.values.numbers import number_readings
 from reread.values.types import Record, Value, nfc, spell
 
 FETCH_ROWS = 1_000
-Rows = Sequence[Sequence[Any]]
 
 
 class Query:
@@ -89,7 +88,7 @@ class ServerSnapshot(ABC):
                     raise ReadError("the read was cancelled", transient=True)
                 if left < 0:
                     raise too_slow(self._timeout)
-                yield list(map(make, rows))
+                yield make(rows)
                 started = time.monotonic()  # the consumer's time is not the query's
         except UnicodeError as error:
             raise TableError("a name or a value is not valid UTF-8") from error
@@ -108,7 +107,7 @@ class ServerSnapshot(ABC):
         """True at least where the trimmed cell is one of the texts, or is not all printable ASCII."""
 
     @abstractmethod
-    def _maker(self, columns: Sequence[Column]) -> Callable[[Sequence[Any]], Record]: ...
+    def _maker(self, columns: Sequence[Column]) -> Callable[[Rows], list[Record]]: ...
 
     @abstractmethod
     def _fetch(

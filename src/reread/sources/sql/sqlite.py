@@ -8,7 +8,7 @@ import stat
 import threading
 import time
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -178,15 +178,15 @@ class SqliteSnapshot:
         return self._batches(query, parameters, record_maker(columns))
 
     def _all(self, query: str, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
-        return list(chain.from_iterable(self._batches(query, parameters, tuple)))
+        return list(chain.from_iterable(self._batches(query, parameters, list)))
 
     def _batches(
-        self, query: str, parameters: Sequence[object], make: Callable[[Any], RowT]
+        self, query: str, parameters: Sequence[object], make: Callable[[list[Any]], list[RowT]]
     ) -> Iterator[list[RowT]]:
         self._deadline = time.monotonic() + self._timeout
         try:
-            rows = map(make, self._connection.execute(query, parameters))
-            while batch := list(islice(rows, limits.BATCH_RECORDS)):
+            cursor = self._connection.execute(query, parameters)
+            while batch := make(cursor.fetchmany(limits.BATCH_RECORDS)):
                 left = self._deadline - time.monotonic()
                 yield batch
                 self._deadline = time.monotonic() + left  # the consumer's time is not the query's

@@ -10,9 +10,10 @@ from pymysql.cursors import SSCursor
 
 from reread import limits
 from reread.errors import ReadError
+from reread.sources.sql.cells import Rows
 from reread.sources.sql.dialect import NoSuchColumnError, TableError
 from reread.sources.sql.mysql.types import DECODERS
-from reread.sources.sql.server import FETCH_ROWS, Rows, too_slow
+from reread.sources.sql.server import FETCH_ROWS, too_slow
 
 _REFUSALS = {
     (1045, 1698): "the server refused the user or password in `url`",

@@ -2,14 +2,14 @@
 
 import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import Any, Literal
+from typing import Literal
 
-from reread.sources.sql.cells import record_maker
+from reread.sources.sql.cells import Rows, record_maker
 from reread.sources.sql.dialect import Column, Relation, TableError
 from reread.sources.sql.mysql.session import DeniedError, NoSuchTableError, Session
 from reread.sources.sql.mysql.types import INTEGERS, TEXTS, selected, shortest_single
 from reread.sources.sql.scope import MYSQL, Bound, Predicate
-from reread.sources.sql.server import Query, Rows, ServerSnapshot
+from reread.sources.sql.server import Query, ServerSnapshot
 from reread.values.types import Record, fold
 
 _TABLES = """
@@ -116,12 +116,15 @@ class MysqlSnapshot(ServerSnapshot):
         text = f"convert({self._quote(column.name)} using utf8mb4) collate utf8mb4_bin"
         return f"trim({text}) in ({', '.join(map(_literal, texts)) or 'null'}) or {text} regexp '[^ -~]'"
 
-    def _maker(self, columns: Sequence[Column]) -> Callable[[Sequence[Any]], Record]:
+    def _maker(self, columns: Sequence[Column]) -> Callable[[Rows], list[Record]]:
         make = record_maker(columns)
         singles = [(at, column.name) for at, column in enumerate(columns) if column.stored == "float"]
 
-        def with_singles(row: Sequence[Any]) -> Record:
-            return make(row) | {name: shortest_single(row[at]) for at, name in singles if row[at] is not None}
+        def with_singles(rows: Rows) -> list[Record]:
+            return [
+                record | {name: shortest_single(row[at]) for at, name in singles if row[at] is not None}
+                for record, row in zip(make(rows), rows, strict=True)
+            ]
 
         return with_singles if singles else make
 

@@ -6,12 +6,12 @@ import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
-from reread.sources.sql.cells import record_maker
+from reread.sources.sql.cells import Rows, record_maker
 from reread.sources.sql.dialect import Column, Relation, TableError
 from reread.sources.sql.postgres import catalogue
 from reread.sources.sql.postgres.types import INTEGERS, selected
 from reread.sources.sql.scope import POSTGRES, Bound, Predicate
-from reread.sources.sql.server import FETCH_ROWS, Query, Rows, ServerSnapshot
+from reread.sources.sql.server import FETCH_ROWS, Query, ServerSnapshot
 from reread.values.types import Record
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -133,7 +133,7 @@ class PostgresSnapshot(ServerSnapshot):
         text = f'({name}::text collate "C")'
         return f"btrim({text}) = any({_bind(query, _array(texts))}::text[]) or {text} ~ '[^ -~]'"
 
-    def _maker(self, columns: Sequence[Column]) -> Callable[[Sequence[Any]], Record]:
+    def _maker(self, columns: Sequence[Column]) -> Callable[[Rows], list[Record]]:
         return record_maker(columns)
 
 

@@ -1,6 +1,7 @@
 """PostgreSQL's values, exactly. What has no form of its own stays as the server spells it."""
 
 import datetime as dt
+from functools import lru_cache
 from typing import Any
 
 import psycopg
@@ -28,12 +29,17 @@ class _Document(Loader):
 
 class _Time(Loader):
     def load(self, data: Buffer) -> Value:
-        text = bytes(data).decode()
-        kind = dt.time if text[2:3] == ":" else dt.datetime if ":" in text else dt.date
-        try:
-            return text if text.startswith("24:") else kind.fromisoformat(text)
-        except ValueError:
-            return text  # infinity, BC, or past the year 9999
+        return _time(bytes(data))
+
+
+@lru_cache(maxsize=4096)  # a table has few distinct days
+def _time(data: bytes) -> Value:
+    text = data.decode()
+    kind = dt.time if text[2:3] == ":" else dt.datetime if ":" in text else dt.date
+    try:
+        return text if text.startswith("24:") else kind.fromisoformat(text)
+    except ValueError:
+        return text  # infinity, BC, or past the year 9999
 
 
 def load_exactly(connection: psycopg.Connection[Any]) -> None:

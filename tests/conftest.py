@@ -15,11 +15,34 @@ def _own_environment(tmp_path_factory):
         yield
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--store", choices=("embedded", "postgres"), default="embedded", help="where runs are kept"
+    )
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "embedded: it is about the embedded store, whatever --store says")
+
+
+@pytest.fixture(scope="session")
+def _shared_database():
+    from support import postgres
+
+    with postgres.running() as server:
+        yield server.database()
+
+
 @pytest.fixture(autouse=True)
-def _own_store(tmp_path_factory):
+def _own_store(request, tmp_path_factory):
     # Outside tmp_path, which tests watch. With its own patch, so that `monkeypatch.undo()` leaves it.
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("REREAD_HOME", str(tmp_path_factory.mktemp("store") / "home"))
+        if request.config.option.store == "postgres" and not request.node.get_closest_marker("embedded"):
+            database = request.getfixturevalue("_shared_database")
+            database.sql("drop schema if exists reread cascade")
+            patch.setenv("REREAD_STORE", database.owner_url)
+            patch.setenv("REREAD_SNAPSHOTS", str(tmp_path_factory.mktemp("shared") / "snapshots"))
         yield
 
 

@@ -53,6 +53,8 @@ SQL_RESULT_ROWS = 20_000_000
 SQL_RESULT_BYTES = 512 * MIB
 
 STORE_BUSY_SECONDS = 30.0
+STORE_RECONNECT_SECONDS = 60.0
+SEND_START_SECONDS = 10.0  # from an intent in a shared store to its send
 DRAFT_SECONDS = 86_400.0  # a half-written snapshot that is idle for longer has lost its writer
 SHARED_GRACE_SECONDS = 86_400.0  # between writing a shared snapshot and the event that names it
 CACHE_SECONDS = 3_600.0  # a local copy of a snapshot in S3 that is idle for longer is removed

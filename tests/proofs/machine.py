@@ -120,7 +120,7 @@ class MemoryLog:
         self._machine, self._on_event = machine, on_event
         self._runs, self._claims = {}, set()
 
-    def create(self, operation_id, begun, lineage, after):
+    def create(self, operation_id, begun, lineage, after, under=None):
         self._machine.step()
         if operation_id in self._runs:
             return False
@@ -137,7 +137,7 @@ class MemoryLog:
         self._machine.step()
         return self._runs.get(operation_id, [])[skip:]
 
-    def append(self, operation_id, event, claim=None):
+    def append(self, operation_id, event, claim=None, under=None):
         self._machine.step()
         if claim is not None and (operation_id, claim) in self._claims:
             return False
@@ -194,6 +194,9 @@ class MemoryLocks:
         self.machine.step()
         return _Lock(self, name)
 
+    def snapshots(self, *, alone, beside=None):
+        return next(filter(None, (self.take(f"snapshots {number}") for number in range(64))))
+
     def held(self, name):
         holder = self.holders.get(name)
         return holder is not None and (not holder.dead or self.machine.now < holder.child_ends)
@@ -203,6 +206,15 @@ class _Lock:
     def __init__(self, locks, name):
         self._locks, self._name = locks, name
         self.descriptors = (3,) if locks.inherited else ()
+
+    def held(self):
+        return True
+
+    def sign(self):
+        return ""
+
+    def outlives(self, holder):
+        return True
 
     def release(self):
         self._locks.machine.step()

@@ -95,7 +95,7 @@ class World:
         self.clock, self.told, self.sent = Clock(), Told(), []
         self.environ = {name: value for name, value in os.environ.items() if not name.startswith("REREAD_")}
         self.context = Context(
-            store=open_store(root / "home"),
+            store=open_store(root / "home", os.environ),
             clock=self.clock,
             environ=self.environ,
             progress=self.told,

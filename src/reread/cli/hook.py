@@ -104,9 +104,15 @@ def _answer(seconds: float, mistake: str | None = None) -> None:
     try:
         with _deadline(seconds, lambda: _print(failed(late))):
             event = parse_event(sys.stdin.buffer.read(limits.HOOK_EVENT_BYTES + 1))
-            store = open_store(default_home(os.environ))
+            store = open_store(default_home(os.environ), os.environ)
+            began = store.clock.time() - (time.time() - started)
             asked = Hook(
-                event=event, store=store, environ=os.environ, clock=time, started=started, seconds=seconds
+                event=event,
+                store=store,
+                environ=os.environ,
+                clock=store.clock,
+                started=began,
+                seconds=seconds,
             )
             reply = failed(mistake) if mistake else asked.answer()
     except KeyboardInterrupt:

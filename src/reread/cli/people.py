@@ -37,6 +37,11 @@ reason = click.option("--reason", required=True, metavar="TEXT", help="Why. Ever
     metavar="ITEM",
     help="With --not-done: only this item, as the verdict names it.",
 )
+@click.option(
+    "--stopped",
+    is_flag=True,
+    help="A person has made sure: the worker that lost contact with a shared store has stopped for good.",
+)
 @shared.json_flag
 def note(
     operation_id: str,
@@ -48,6 +53,7 @@ def note(
     replies: tuple[str, ...],
     not_done: str | None,
     items: tuple[str, ...],
+    stopped: bool,
     as_json: bool,
 ) -> None:
     """Add a job id, a session id, an error or a skipped step to a run."""
@@ -56,11 +62,14 @@ def note(
 
     if items and not not_done:
         raise click.UsageError("--item goes with --not-done.")
-    if not (text or jobs or sessions or errors or skipped or replies or not_done):
+    if not (text or jobs or sessions or errors or skipped or replies or not_done or stopped):
         raise click.UsageError("there is nothing to note. Give a text or an option.")
     said = "Noted."
     with shared.opened(operation_id) as session:
         run = Run(session)
+        ended = run.stopped() if stopped else []
+        if stopped:
+            said = f"Noted as stopped: {listed(ended)}." if ended else "No worker had lost contact."
         covered = run.not_done(not_done, items=items) if not_done else []
         if not_done and not_done in session.sealed().contract.effects:
             said = (
@@ -78,7 +87,7 @@ def note(
             run.note(skipped=each)
         for each in replies:
             run.note(reply=each)
-    _answer(operation_id, as_json, said, not_done=covered)
+    _answer(operation_id, as_json, said, not_done=covered, stopped=ended)
 
 
 @click.command(epilog="Example: reread waive op-42 3f9a1c07be --reason 'finance asked for this edit'")

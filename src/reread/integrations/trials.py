@@ -11,9 +11,10 @@ from reread.errors import RereadError, UsageError, suggest
 from reread.judge.findings import EXIT_CODES
 from reread.report.reports import Report
 from reread.run import beginning
-from reread.run.api import Contract, Run, context_at
-from reread.run.context import AGENT_VARIABLE
+from reread.run.api import Contract, Run
+from reread.run.context import AGENT_VARIABLE, Context
 from reread.run.session import Session
+from reread.store.store import STORE_VARIABLE, open_store
 
 
 class Trial(Run):
@@ -22,7 +23,8 @@ class Trial(Run):
     @property
     def env(self) -> dict[str, str]:
         """This process's environment, with the run's id and store, for an agent in a subprocess."""
-        return {**os.environ, AGENT_VARIABLE: self.operation_id, "REREAD_HOME": str(self._session.store.home)}
+        outer = {name: value for name, value in os.environ.items() if name != STORE_VARIABLE}
+        return {**outer, AGENT_VARIABLE: self.operation_id, "REREAD_HOME": str(self._session.store.home)}
 
     def expect(self, state: str = "complete", *, jobs: Mapping[str, str] | None = None) -> Report:
         """Verify, and fail the test with the findings unless the run is in this state."""
@@ -43,7 +45,7 @@ class Trials:
         self, contract: Contract, *, operation_id: str | None = None, set: Mapping[str, object] | None = None
     ) -> Trial:
         __tracebackhide__ = True
-        context = context_at(self.home)
+        context = Context(store=open_store(self.home))  # never a shared store: a test's runs are its own
         values = {name: str(value) for name, value in (set or {}).items()}
         try:
             return Trial(Session(context, beginning.begin(context, contract, operation_id, values, False)))

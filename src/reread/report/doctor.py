@@ -16,6 +16,8 @@ class Checkup:
     tables: dict[str, int]  # those that were read whole, and their records
     concerns: list[Concern]
     all_read: bool  # or else the effects were not held against the baseline
+    store: str
+    store_answers: bool
 
     @property
     def problems(self) -> int:
@@ -33,7 +35,14 @@ def doctor_data(checkup: Checkup) -> dict[str, Any]:
         }
         for each in checkup.concerns
     ]
-    return {"format": FORMAT, "ready": not checkup.problems, "tables": checkup.tables, "reports": reports}
+    store = {"name": checkup.store, "answers": checkup.store_answers}
+    return {
+        "format": FORMAT,
+        "ready": not checkup.problems,
+        "store": store,
+        "tables": checkup.tables,
+        "reports": reports,
+    }
 
 
 def doctor_lines(checkup: Checkup) -> list[Line]:
@@ -46,6 +55,8 @@ def doctor_lines(checkup: Checkup) -> list[Line]:
     lines = [
         Line(head, "NOT READY  ", "unexpected") if checkup.problems else Line(head, "READY  ", "complete")
     ]
+    if checkup.store_answers:  # else it is among the problems
+        lines.append(Line(say("Store: {name}, which answers", name=checkup.store), indent=2))
     if checkup.tables:
         tables = listed([f"{name} ({count:,})" for name, count in checkup.tables.items()])
         lines.append(Line(say("Read whole: {tables}", tables=tables), indent=2))

@@ -41,7 +41,8 @@ def verify_afterwards(
     values = {**values, "operation_id": operation_id} if operation_id else values
     sealed = Sealed(contract=draft.contract, values=values, salt=os.urandom(16))
     with tempfile.TemporaryDirectory(prefix="reread-") as scratch:
-        reader = Reader(replace(context, store=open_store(Path(scratch))), sealed, draft.folder)
+        context = context.apart(open_store(Path(scratch)))
+        reader = Reader(context, sealed, draft.folder)
         reader.sealed = sealed = with_queries(reader, replace(sealed, inputs=read_written_inputs(reader)))
         now = context.clock.time()
         seal = ev.Seal(contract="", folder=str(draft.folder), inputs="", baseline="")

@@ -25,7 +25,6 @@ from reread.sources.options import names
 from reread.store import events as ev
 from reread.store.blobs import get
 from reread.store.journal import Journal
-from reread.store.pausing import using_snapshots
 from reread.store.snapshots import load_inputs
 from reread.tables import MAIN, Batch, Table
 from reread.values.globs import excluder
@@ -42,7 +41,7 @@ def amend(session: Session, reason: str, contract: ContractArgument | None) -> s
     """Returns the difference, as every record will show it."""
     session.context.require_person("amend")
     reason = stored_text(session, reason, "the reason")
-    with session.locked(), using_snapshots(session.store.locks, session.context.clock.sleep):
+    with session.locked(), session.using_snapshots():
         session.require_open("amendment")
         journal = session.journal()
         old, before = journal.seal, session.sealed(journal)

@@ -21,7 +21,9 @@ Contract = str | os.PathLike[str] | Mapping[str, Any]
 
 
 def context_at(home: Home, **parts: Any) -> Context:
-    return Context(store=open_store(default_home(os.environ) if home is None else Path(home)), **parts)
+    """`home` stands for REREAD_HOME, and for no more: REREAD_STORE still says where the runs are."""
+    store = open_store(default_home(os.environ) if home is None else Path(home), os.environ)
+    return Context(store=store, **{"clock": store.clock, **parts})
 
 
 def begin(
@@ -214,6 +216,15 @@ class Run:
         from reread.run.deciding import declare_not_done
 
         return declare_not_done(self._session, effect, _names(items))
+
+    def stopped(self) -> list[str]:
+        """A person's word that the workers that lost contact with a shared store have stopped for good.
+
+        Returns the attempts, and the agent, that were left open.
+        """
+        from reread.run.orphans import declare_stopped
+
+        return declare_stopped(self._session)
 
     def waive(self, finding: str, *, reason: str) -> None:
         """A person accepts one unexpected finding, by its id."""

@@ -44,7 +44,12 @@ def start(session: Session, argv: Sequence[str], folder: Path, *, repair: bool =
         kept = _without_credentials(argv, evidence.redact)
         session.append(
             ev.AgentStarted(
-                at=session.now(), argv=kept, folder=str(folder), hidden=kept != list(argv), repair=repair
+                at=session.now(),
+                argv=kept,
+                folder=str(folder),
+                hidden=kept != list(argv),
+                repair=repair,
+                holder=lock.sign(),
             )
         )
     except BaseException:
@@ -95,6 +100,7 @@ def attend(
                 exit_code=ended.exit_code,
                 stopped=ended.stopped,
                 evidence={"client": client} if client else {},
+                holder=lock.sign(),
             )
         )
     finally:

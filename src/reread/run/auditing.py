@@ -25,7 +25,6 @@ from reread.run.seals import tampered
 from reread.run.session import Session, barred_sources
 from reread.store import events as ev
 from reread.store.journal import Journal
-from reread.store.pausing import using_snapshots
 from reread.store.snapshots import load_reading
 from reread.store.verdicts import save_verdict
 from reread.tables import Gap
@@ -86,7 +85,7 @@ def audit_runs(context: Context, names: Sequence[str]) -> list[Audit]:
 
 def audit(session: Session) -> Audit:
     check_auditable(session.journal())
-    with using_snapshots(session.store.locks, session.context.clock.sleep):
+    with session.using_snapshots():
         closing = outcome_of(session)
         assert closing is not None  # only a read closes a run
         try:

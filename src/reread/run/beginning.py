@@ -108,7 +108,7 @@ def begin(
         raise
     values = {**values, "operation_id": operation_id, "began_at": timestamp(now)}
     sealed = Sealed(contract=draft.contract, values=values, salt=os.urandom(16))
-    with using_snapshots(context.store.locks, context.clock.sleep):
+    with using_snapshots(context.store.locks, context.clock.sleep) as lock:
         begun = Begun(
             at=now,
             seal=seal(context, draft, sealed, None),
@@ -118,7 +118,7 @@ def begin(
             working_folder=os.getcwd(),
             dedup_key=dedup_key,
         )
-        created = context.store.log.create(operation_id, begun, lineage, previous)
+        created = context.store.log.create(operation_id, begun, lineage, previous, lock)
         if not created and not _is_own(context, operation_id, dedup_key):
             raise UsageError("another run with this id or of this contract began meanwhile. Use that one.")
     check_place(context.store.log, context.store.blobs)  # the first run marks it

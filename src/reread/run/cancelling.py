@@ -4,7 +4,8 @@ import threading
 from dataclasses import dataclass, replace
 
 from reread.errors import RefusedError
-from reread.run.context import Clock, Context
+from reread.run.context import Context
+from reread.store.clock import Clock
 
 
 def cancellable(context: Context, cancelled: threading.Event) -> Context:

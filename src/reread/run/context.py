@@ -4,14 +4,15 @@ import os
 import threading
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
 from reread.contract.model import Job, SourceSpec
 from reread.errors import RefusedError
 from reread.sources.base import Source
 from reread.sources.registry import source_type
 from reread.sources.request import Request
+from reread.store.clock import Clock
 from reread.store.store import Store
 
 if TYPE_CHECKING:
@@ -19,12 +20,6 @@ if TYPE_CHECKING:
     from reread.run.jobs import JobStatus
 
 AGENT_VARIABLE = "REREAD_OPERATION_ID"
-
-
-class Clock(Protocol):
-    def time(self) -> float: ...
-
-    def sleep(self, seconds: float, /) -> None: ...
 
 
 class Progress:
@@ -61,13 +56,17 @@ def _poll(job: Job, job_id: str, request: Request) -> "JobStatus":
 @dataclass(frozen=True, kw_only=True)
 class Context:
     store: Store
-    clock: Clock = time
+    clock: Clock = time  # the store's, unless a simulation or a deadline stands in
     environ: Mapping[str, str] = field(default_factory=lambda: os.environ)
     progress: Progress = field(default_factory=Progress)
     open_source: Callable[[SourceSpec], Source[Any]] = _open_source
     send: Callable[["Delivery"], "Sent"] = _send
     poll: Callable[[Job, str, Request], "JobStatus"] = _poll
     cancelled: threading.Event | None = None
+
+    def apart(self, store: Store) -> "Context":
+        """On a scratch store, with no need of the real one, or of its clock."""
+        return replace(self, store=store, clock=store.clock if self.clock is self.store.clock else self.clock)
 
     def require_person(self, what: str) -> None:
         """This stops an eager agent, not a hostile one."""

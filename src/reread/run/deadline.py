@@ -1,12 +1,9 @@
 """A clock for commands that must answer before a host gives up on them."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from reread.errors import RereadError
-
-if TYPE_CHECKING:
-    from reread.run.context import Clock
+from reread.store.clock import Clock
 
 
 class OutOfTimeError(RereadError):
@@ -17,7 +14,7 @@ class OutOfTimeError(RereadError):
 class Hurried:
     """Refuses to sleep past a deadline."""
 
-    clock: "Clock"
+    clock: Clock
     deadline: float
 
     def time(self) -> float:

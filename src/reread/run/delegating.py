@@ -34,7 +34,11 @@ def run_function(session: Session, agent: Callable[[], object]) -> None:
     finally:
         try:
             stopped = cancelled is not None and cancelled.is_set()
-            session.append(ev.AgentEnded(at=session.now(), stopped="interrupted" if stopped else None))
+            session.append(
+                ev.AgentEnded(
+                    at=session.now(), stopped="interrupted" if stopped else None, holder=lock.sign()
+                )
+            )
         finally:
             lock.release()
 

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 from reread.authoring import concerns
 from reread.authoring.concerns import Concern
 from reread.authoring.noise import changing
-from reread.errors import ContractError, UsageError
+from reread.errors import ContractError, StoreError, UsageError
 from reread.judge.case import Case, Sealed
 from reread.judge.history import History
 from reread.judge.probes import probed
@@ -21,12 +22,13 @@ from reread.run.beginning import Draft, check_arguments, check_last_run, load_dr
 from reread.run.context import Context
 from reread.run.inputs import read_written_inputs, with_queries
 from reread.run.reader import Reader
+from reread.store.sharing import check_place
 from reread.store.store import Store, open_store
 from reread.tables import Table
 from reread.values.dates import timestamp
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class _Scratch(Store):
     real: Store
 
@@ -38,17 +40,22 @@ class _Scratch(Store):
 def doctor(context: Context, contract: str, values: Mapping[str, str], pause: float) -> Checkup:
     check_arguments(None, values)
     draft = load_draft(contract, values)
-    found = []
+    found, answers, now = [], False, time.time()
     try:
+        now = context.clock.time()
         check_last_run(context, draft, values)
+        answers = True
+        check_place(context.store.log, context.store.blobs)
     except UsageError as error:
-        found.append(_refusal(error))
-    own = {"operation_id": f"doctor-{os.urandom(4).hex()}", "began_at": timestamp(context.clock.time())}
+        found, answers = [_refusal(error)], True
+    except StoreError as error:
+        found = [replace(_refusal(error), kind="access", where="store")]
+    own = {"operation_id": f"doctor-{os.urandom(4).hex()}", "began_at": timestamp(now)}
     sealed = Sealed(contract=draft.contract, values={**values, **own}, salt=os.urandom(16))
     with tempfile.TemporaryDirectory(prefix="reread-") as folder:
         scratch = open_store(Path(folder))
-        store = _Scratch(scratch.home, scratch.log, scratch.blobs, scratch.locks, context.store)
-        reader = Reader(replace(context, store=store), sealed, draft.folder)
+        store = _Scratch(scratch.home, scratch.log, scratch.blobs, scratch.locks, real=context.store)
+        reader = Reader(context.apart(store), sealed, draft.folder)
         unread = list(_read_inputs(reader))
         first = probed(Case(reader.sealed, reader.read({}, at_begin=True)))
         unread += concerns.access(first)
@@ -58,7 +65,8 @@ def doctor(context: Context, contract: str, values: Mapping[str, str], pause: fl
         found += (*concerns.repeated_keys(case), *concerns.ambiguous_columns(case))
         found += concerns.without_retry_identity(case)
         found += _second_read(reader, first, pause)
-    return Checkup(contract, _counts(first), sorted(found, key=lambda each: not each.blocks), not unread)
+    found.sort(key=lambda each: not each.blocks)
+    return Checkup(contract, _counts(first), found, not unread, context.store.name, answers)
 
 
 def _refusal(error: Exception) -> Concern:

@@ -30,7 +30,6 @@ from reread.run.session import Session
 from reread.store import events as ev
 from reread.store.blobs import get
 from reread.store.journal import Journal
-from reread.store.pausing import using_snapshots
 from reread.store.snapshots import load_reading
 from reread.tables import Batch, Gap, Shape, Table
 from reread.values.codec import decode_records, encode, encode_records
@@ -56,7 +55,7 @@ class Drafted:
 
 
 def draft(session: Session, inputs: Sequence[Path] = ()) -> Drafted:
-    with using_snapshots(session.store.locks, session.context.clock.sleep):
+    with session.using_snapshots():
         journal = session.journal()
         last = _last_reading(journal)
         sealed, blobs, folder = session.sealed(journal), session.store.blobs, Path(journal.seal.folder)

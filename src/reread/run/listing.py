@@ -6,7 +6,6 @@ from reread.errors import UsageError
 from reread.report.runs import Listed, Status
 from reread.store import events as ev
 from reread.store.journal import Journal
-from reread.store.log import SqliteLog
 from reread.store.store import Store
 
 _KINDS = (ev.Begun, ev.Amended, ev.Read, ev.Closed, ev.Audited, ev.Pruned)
@@ -15,10 +14,7 @@ _MOST_CANDIDATES = 10
 
 def outlines(store: Store) -> list[Journal]:
     """Oldest first. Each holds at least the last event of the kinds that a listing needs."""
-    log = store.log
-    if isinstance(log, SqliteLog):
-        return [Journal(name, events) for name, events in log.latest(_KINDS).items()]
-    return [Journal(name, log.events(name)) for name in log.operation_ids()]
+    return [Journal(name, events) for name, events in store.log.latest(_KINDS).items()]
 
 
 def list_runs(store: Store) -> list[Listed]:

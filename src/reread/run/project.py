@@ -53,6 +53,9 @@ def real(path: str | Path) -> Path:
 def _has_agent(store: Store, journal: Journal) -> bool:
     if journal.last(ev.AgentStarted) is None:
         return False  # trying the lock could keep a `run` that is just starting from taking it
-    if lock := store.locks.take(f"{journal.operation_id} agent"):
+    if (lock := store.locks.take(f"{journal.operation_id} agent")) is None:
+        return True
+    try:
+        return (started := journal.open_agent) is not None and not lock.outlives(started.holder)
+    finally:
         lock.release()
-    return lock is None

@@ -21,8 +21,9 @@ from reread.run.trimming import trimmed
 from reread.store import events as ev
 from reread.store.blobs import StoredBlob
 from reread.store.journal import Journal
+from reread.store.locks import Lock, require_held
 from reread.store.named_blobs import blobs_named
-from reread.store.pausing import alone_with_snapshots, using_snapshots
+from reread.store.pausing import alone_with_snapshots
 from reread.store.sharing import check_place
 from reread.store.snapshots import TableWriter, save_reading
 from reread.store.store import Store
@@ -37,8 +38,8 @@ def prune(context: Context, older_than: float, *, dry_run: bool) -> Freed:
     for name in (run.operation_id for run in reversed(old) if not run.pruned):
         try:
             if not dry_run:
-                with using_snapshots(store.locks, context.clock.sleep):
-                    _mark_pruned(Session(context, name))
+                with (session := Session(context, name)).using_snapshots():
+                    _mark_pruned(session)
             runs.append(name)
         except (RereadError, RegexTimeoutError) as error:
             skipped[name] = str(error)
@@ -51,11 +52,16 @@ def prune(context: Context, older_than: float, *, dry_run: bool) -> Freed:
     use.catch_up()  # with the listing, the slow part, while other commands still work
     unused = use.unused(before, spared_since)
     if unused and not dry_run:
-        with alone_with_snapshots(store.locks, context.clock.sleep):
+        with alone_with_snapshots(store.locks, context.clock.sleep) as lock:
             use.catch_up()
-            unused = [blob for blob in unused if not use.uses(blob.digest) and store.blobs.delete(blob)]
+            unused = [blob for blob in unused if not use.uses(blob.digest) and _delete(store, blob, lock)]
     size = sum(blob.size for blob in unused)
     return Freed(dry_run=dry_run, runs=runs, snapshots=len(unused), bytes=size, skipped=skipped)
+
+
+def _delete(store: Store, blob: StoredBlob, lock: Lock) -> bool:
+    require_held(lock)
+    return store.blobs.delete(blob)
 
 
 def _mark_pruned(session: Session) -> None:
@@ -121,5 +127,5 @@ class _Use:
             named = blobs_named(self._store.blobs, journal, as_if_pruned=name in self._as_if_pruned)
         except StoreError as error:
             raise StoreError(f"nothing was deleted, since what {name} uses cannot be told: {error}") from None
-        self._used |= named.needed | named.perhaps
+        self._used |= named.needed | named.kept | named.perhaps
         self._let_go |= named.let_go

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO
 
+from reread import limits
 from reread.contract.model import Effect
-from reread.errors import RefusedError, UsageError, suggest
+from reread.errors import RefusedError, StoreError, UsageError, suggest
 from reread.judge.items import Item
 from reread.phrases import Phrase, say
 from reread.recovery.plan import Hold, Step, hold_on, is_there
@@ -16,10 +17,12 @@ from reread.redaction import Redactor
 from reread.report.result import Recovery
 from reread.run.approvals import covered
 from reread.run.cancelling import require_not_cancelled
+from reread.run.orphans import record_end
 from reread.run.seals import moved
 from reread.run.secret_rows import SecretRows
 from reread.run.session import Reread, Session
 from reread.store import events as ev
+from reread.store.locks import require_held
 from reread.values.types import Record
 
 # A command that does nothing this many times running will not do better with the next item.
@@ -43,7 +46,7 @@ class Sender:
 
     def __post_init__(self) -> None:
         self._rows = SecretRows(self.latest.reader, self.latest.result.journal.seal)
-        self._counts: Counter[str] = self.latest.result.journal.attempt_counts()
+        self._counts: Counter[str] = self.latest.began.attempt_counts()
 
     def steps(self, effect: str) -> list[Step]:
         """The effect's missing items that this command has not tried, those never attempted first."""
@@ -149,18 +152,45 @@ class Sender:
             timeout=delivery.timeout,
             approved=self._is_approved(item),
             missing=missing,
+            holder=session.lock.sign(),
         )
-        # Only one command can make an item's next attempt, even if the lock has failed them both.
+        # Only one command can make an item's next attempt, even if the lock has failed them both. One that
+        # slept through another's attempt counted before it, and loses.
         if not session.append(intent, claim=f"{key}/{self._counts[key]}"):
             raise RefusedError(
                 f"another command is sending {item.effect.name} {item.label}. This one has stopped."
             )
         session.context.progress.tell(f"sending {item.effect.name} {item.label}".rstrip())
-        sent = session.context.send(delivery)
-        sent = replace(sent, failure=sent.failure and delivery.redact(sent.failure))
-        session.append(ev.AttemptEnded(at=session.now(), item=key, sent=sent.sent, failure=sent.failure))
+        sent = _deliver(session, intent, delivery)
         self.recovery.sent.append((step, sent))
         return sent
+
+
+def _deliver(session: Session, intent: ev.Attempted, delivery: Delivery) -> Sent:
+    """In a shared store, only this machine can tell that the attempt is over, so it always says so."""
+    sent = Sent(False, "was not started, since its worker lost its lock or was paused")
+    try:
+        if intent.holder:
+            _require_in_time(session, intent)
+        sent = Sent(failure="was cut off")
+        sent = session.context.send(delivery)
+    except BaseException:
+        if intent.holder:
+            record_end(session, intent, sent=sent.sent, failure=sent.failure)
+        raise
+    sent = replace(sent, failure=sent.failure and delivery.redact(sent.failure))
+    record_end(session, intent, sent=sent.sent, failure=sent.failure)
+    return sent
+
+
+def _require_in_time(session: Session, intent: ev.Attempted) -> None:
+    late = session.now() > intent.at + limits.SEND_START_SECONDS
+    require_held(session.lock)
+    if late:
+        raise StoreError(
+            f"this command was held up before it could send {intent.effect} {intent.label}".rstrip()
+            + ", and what it read is no longer fresh. It has stopped. Run it again."
+        )
 
 
 def repair(

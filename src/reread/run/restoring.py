@@ -10,6 +10,7 @@ from reread.report.result import Restored
 from reread.run.session import Reread, Session
 from reread.store import events as ev
 from reread.store.folders import private_folder, store_errors
+from reread.store.locks import require_held
 from reread.values.types import nfc
 
 
@@ -37,6 +38,7 @@ def _restore(session: Session, latest: Reread, each: Restoration) -> Restored:
         named = reader.request.path(reader.specs[each.source].written["path"]).name
         is_root = each.alone and each.path == nfc(named) and not root.is_dir()
         place = root if is_root else locate(root, each.path)
+        require_held(session.lock)
         if os.path.lexists(place):
             with store_errors(store.home):
                 kept = private_folder(store.home / "replaced" / secrets.token_hex(6)) / place.name

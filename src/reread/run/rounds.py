@@ -62,7 +62,7 @@ def _round(
         if latest.state != "partial" or not (asked or plan.checks):
             return latest, say("nothing that is missing may be asked of the agent")
         prompt = plan_prompt(latest.result, plan)
-        _record_asked(session, asked)
+        _record_asked(session, asked, latest.began)
         lock = start(session, agent.argv, folder, repair=True)
     session.context.progress.tell(f"sending the agent back: round {number} of {agent.repairs}")
     attend(session, replace(agent, argv=argv), folder, lock, prompt)
@@ -70,13 +70,12 @@ def _round(
     return after, None if _left(after) < _left(latest) else say("round {n} made no progress", n=number)
 
 
-def _record_asked(session: Session, asked: Sequence[Step]) -> None:
+def _record_asked(session: Session, asked: Sequence[Step], began: Journal) -> None:
     """An item that the agent is asked for is attempted. The caller holds the run's lock.
 
     Each attempt is ended at once: an open one would make every reread by the agent itself unverified.
     """
-    journal = session.journal()
-    counts, hooked = journal.attempt_counts(), journal.last(ev.Joined) is not None
+    counts, hooked = began.attempt_counts(), session.journal().last(ev.Joined) is not None
     for item in (step.item for step in asked):
         # Saying something again harms nothing, and a tool's gate records its own attempt.
         if item.of.table.source.dialogue or (hooked and item.effect.tool):

@@ -1,13 +1,13 @@
 """A stored run, opened: its journal, its sealed state, its lock, and the reread that all commands share."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reread import limits
 from reread.contract.parse import parse_contract
-from reread.errors import RefusedError, UsageError, suggest
+from reread.errors import RefusedError, StoreError, UsageError, suggest
 from reread.judge.case import Sealed
 from reread.judge.verdict import Judgement, judge
 from reread.narrowing.narrow import narrow
@@ -17,6 +17,7 @@ from reread.report.result import Result
 from reread.run.beginning import query_for, set_names
 from reread.run.context import Context
 from reread.run.dialogue import dialogue
+from reread.run.orphans import SENDING, end_landed, end_orphans, lost_agent, require_no_agent
 from reread.run.reader import Reader
 from reread.run.seals import moved, runs_tampered, tampered
 from reread.run.settling import Settling
@@ -37,6 +38,7 @@ class Reread:
     judgement: Judgement
     result: Result
     reader: Reader
+    began: Journal  # as it was before anything was read. An intent's claim comes from this
 
     @property
     def state(self) -> str:
@@ -49,10 +51,12 @@ class Session:
         self._events: list[ev.AnyEvent] = []
         self._sealed: tuple[ev.Seal, Sealed] | None = None
         self.lock: Lock | None = None
+        self.agent_lock_name = f"{operation_id} agent"
+        self._snapshots: Lock | None = None
         self.narrows = True  # False for a command that needs every item and change, not only the verdict
         if not self.journal().events:
             hint = suggest(operation_id, reversed(self.store.log.operation_ids()))
-            raise UsageError(f"there is no run {operation_id!r} in {self.store.home}. {hint}")
+            raise UsageError(f"there is no run {operation_id!r} in {self.store.name}. {hint}")
 
     def journal(self) -> Journal:
         """The run's events as of now."""
@@ -61,7 +65,8 @@ class Session:
         return Journal(self.operation_id, self._events)
 
     def append(self, event: ev.AnyEvent, claim: str | None = None) -> bool:
-        return self.store.log.append(self.operation_id, event, claim)
+        """What is decided under a lock is not written once that is lost."""
+        return self.store.log.append(self.operation_id, event, claim, self.lock or self._snapshots)
 
     def now(self) -> float:
         return self.context.clock.time()
@@ -112,19 +117,37 @@ class Session:
             self.lock = None
             lock.release()
 
+    @contextmanager
+    def using_snapshots(self) -> Iterator[Lock]:
+        """Nothing is pruned meanwhile, or else no event is written."""
+        outer = self._snapshots
+        with using_snapshots(self.store.locks, self.context.clock.sleep, self.lock) as self._snapshots:
+            try:
+                yield self._snapshots
+            finally:
+                self._snapshots = outer
+
     def take_agent_lock(self, what: str) -> Lock:
         """The lock that `run` holds for as long as its agent lives."""
-        lock = self.store.locks.take(f"{self.operation_id} agent")
+        lock = self.store.locks.take(self.agent_lock_name)
         if lock is None:
             raise RefusedError(
                 f"the agent of {self.operation_id} is still running, so {what} could do its work twice."
             )
+        try:
+            require_no_agent(self, lock, what)
+        except BaseException:
+            lock.release()
+            raise
         return lock
 
     def has_agent(self) -> bool:
-        if lock := self.store.locks.take(f"{self.operation_id} agent"):
+        if (lock := self.store.locks.take(self.agent_lock_name)) is None:
+            return True
+        try:
+            return lost_agent(self.journal(), lock) is not None
+        finally:
             lock.release()
-        return lock is None
 
     def note_jobs(self, jobs: Mapping[str, str] | list[tuple[str, str]]) -> None:
         pairs = list(jobs.items()) if isinstance(jobs, Mapping) else jobs
@@ -144,7 +167,7 @@ class Session:
         if command != "diff" and self.journal().begun.watch:
             name = self.operation_id
             raise UsageError(f"{name} was only watched, and has no contract. Use `reread draft {name}`.")
-        sending = self._end_orphans()
+        sending = self.end_orphans()
         journal = self.journal()
         start = len(journal.events) if window is None else window
         opened = self.now() if window is None else journal.events[window].at
@@ -155,10 +178,21 @@ class Session:
         changed = tampered(reader, journal.seal) if runs_jobs else ()
         settling = Settling(reader, self.journal, self.append, opened, changed, start)
         settling.wait(patiently=wait)
-        with using_snapshots(self.store.locks, self.context.clock.sleep):
-            self._require_snapshots()
-            latest = self._read(command, reader, settling, journal, sending, wait)
+        latest = self._kept(lambda: self._read(command, reader, settling, journal, sending, wait))
+        if latest and sending and end_landed(self, latest.judgement, latest.result.journal):
+            latest = None
         return latest or self.reread(command, wait=wait, window=window)
+
+    def _kept(self, read: Callable[[], Reread | None], *, again: bool = True) -> Reread | None:
+        """A read that lost only the lock of the snapshots has decided nothing, and is made once more."""
+        with self.using_snapshots() as lock:
+            try:
+                self._require_snapshots()
+                return read()
+            except StoreError:
+                if self.lock or not again or lock.held():
+                    raise
+        return self._kept(read, again=False)
 
     def _require_not_handed_over(self) -> None:
         """A verdict here would know nothing of what was sent from the other store."""
@@ -176,22 +210,27 @@ class Session:
             )
 
     def _read(
-        self, command: str, reader: Reader, settling: Settling, journal: Journal, sending: bool, wait: bool
+        self,
+        command: str,
+        reader: Reader,
+        settling: Settling,
+        began: Journal,
+        sending: Gap | None,
+        wait: bool,
     ) -> Reread | None:
         """None if the contract was amended meanwhile."""
-        changed = tampered(reader, journal.seal)
-        reading = reader.read(barred_sources(reader, journal.seal, changed))
+        changed = tampered(reader, began.seal)
+        reading = reader.read(barred_sources(reader, began.seal, changed))
         # An attempt made while this command waited or read must count.
-        seal, journal = journal.seal, self.journal()
-        if journal.seal != seal:
+        journal = self.journal()
+        if journal.seal != began.seal:
             return None
-        sending = sending or (self.lock is None and bool(journal.open_attempts))
-        busy = Gap("another command is sending an item", transient=True) if sending else None
+        busy = sending or (SENDING if journal.open_attempts else None)
         sources = {
             name: replace(read, unsettled=settling.unsettled(name, read.at, journal) or busy)
             for name, read in reading.sources.items()
         }
-        return self._record(command, reader, Reading(sources=sources, tampered=changed), journal, wait)
+        return self._record(command, reader, Reading(sources=sources, tampered=changed), began, journal, wait)
 
     def verify(self, *, wait: bool) -> Reread:
         """A reread that goes on with a window that an earlier `verify` left open."""
@@ -213,7 +252,7 @@ class Session:
         return judge(sealed, load_reading(blobs, read.reading), journal.history(blobs), query_for(sealed))
 
     def _record(
-        self, command: str, reader: Reader, reading: Reading, journal: Journal, waited: bool
+        self, command: str, reader: Reader, reading: Reading, began: Journal, journal: Journal, waited: bool
     ) -> Reread:
         sealed, blobs = reader.sealed, self.store.blobs
         history = journal.history(blobs)
@@ -234,25 +273,10 @@ class Session:
         self.append(read)
         journal = Journal(self.operation_id, [*journal.events, read])
         result = Result(self.operation_id, sealed.contract, verdict, reading, journal, sealed=sealed)
-        return Reread(judgement, result, reader)
+        return Reread(judgement, result, reader, began)
 
-    def _end_orphans(self) -> bool:
-        """Record that the attempts of a killed command are over. True if one may still be sending."""
-        if not self.journal().open_attempts:
-            return False
-        lock = self.lock or self.store.locks.take(self.operation_id)
-        if lock is None:
-            return True
-        try:
-            for attempt in self.journal().open_attempts:
-                # Where a child cannot hold the lock, only its time limit says that it is over.
-                if not lock.descriptors and self.now() < attempt.at + attempt.timeout:
-                    return True
-                self.append(ev.AttemptEnded(at=self.now(), item=attempt.item, failure="was cut off"))
-        finally:
-            if lock is not self.lock:
-                lock.release()
-        return False
+    def end_orphans(self) -> Gap | None:
+        return end_orphans(self)
 
 
 def _found(judgement: Judgement, not_done: set[str]) -> list[str]:

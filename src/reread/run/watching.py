@@ -25,6 +25,7 @@ from reread.run.reader import Reader
 from reread.run.session import Session
 from reread.sources.request import Request
 from reread.store import events as ev
+from reread.store.locks import Lock
 from reread.store.pausing import using_snapshots
 from reread.store.sharing import check_place
 from reread.store.snapshots import save_reading
@@ -43,16 +44,17 @@ def watch(
     check_startable(agent.argv)
     check_place(context.store.log, context.store.blobs)
     folder = Path.cwd()
-    with using_snapshots(context.store.locks, context.clock.sleep):
-        session = Session(context, _begin(context, places, headers, folder))
+    with using_snapshots(context.store.locks, context.clock.sleep) as snapshots:
+        session = Session(context, _begin(context, places, headers, folder, snapshots))
         # From the start, so that no hook judges it and no command takes it for the folder's run.
         session.append(ev.Closed(at=session.now(), abandoned="it was only watched, with no contract"))
         with session.locked():
             lock = start(session, agent.argv, folder)
         attend(session, agent, folder, lock)
         sealed = session.sealed()
-        after = Reader(context, sealed, folder).read({})
-        session.append(ev.Observed(at=session.now(), reading=save_reading(context.store.blobs, after)))
+        with session.using_snapshots():  # a shared store's lock may not have lasted as long as the agent
+            after = Reader(context, sealed, folder).read({})
+            session.append(ev.Observed(at=session.now(), reading=save_reading(context.store.blobs, after)))
     judgement = judge(sealed, after, History(), query_for(sealed))
     for table in judgement.case.tables if judgement.case else ():
         if table.source.type == "files" and table.role == "records":
@@ -72,7 +74,9 @@ def _pair_moves(pairs: list[Pair]) -> None:
             pair.moved.moved = pair
 
 
-def _begin(context: Context, places: Sequence[str], headers: Mapping[str, str], folder: Path) -> str:
+def _begin(
+    context: Context, places: Sequence[str], headers: Mapping[str, str], folder: Path, lock: Lock
+) -> str:
     request = Request(folder=folder, environ=context.environ, baseline=True)
     guesses = guess_sources(places, request, headers=headers, left_out=context.store.paths)
     sources = {name: guess.options for name, guess in guesses.items()}
@@ -94,6 +98,6 @@ def _begin(context: Context, places: Sequence[str], headers: Mapping[str, str], 
         working_folder=str(folder),
         watch=True,
     )
-    if not context.store.log.create(operation_id, begun, None, None):
+    if not context.store.log.create(operation_id, begun, None, None, lock):
         raise UsageError(f"another run took the id {operation_id}. Run the command again.")
     return operation_id

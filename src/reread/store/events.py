@@ -88,12 +88,14 @@ class AgentStarted(Event):
     folder: str
     hidden: bool = False  # a credential was written out in it, so it cannot be run again from here
     repair: bool = False  # it was sent back with a plan, and not given the whole task
+    holder: str = ""  # in a shared store: who has the agent's lock
 
 
 class AgentEnded(Event):
     exit_code: int | None = None
     stopped: Literal["timeout", "interrupted", "not_started"] | None = None
     evidence: dict[str, Any] = {}
+    holder: str = ""  # that of its start
 
 
 class Noted(Event):
@@ -138,12 +140,19 @@ class Attempted(Event):
     approved: bool = False
     missing: int = 0  # the effect's missing items at the last reread, to tell how many the command made
     call: str = ""  # which call of the agent's tool it is, if a hook recorded it
+    holder: str = ""  # in a shared store: who has the run's lock
 
 
 class AttemptEnded(Event):
     item: str
     sent: bool = True  # False only if it certainly never left
     failure: str | None = None
+
+
+class SentLate(Event):
+    """A worker that had lost contact sent an item, after another had recorded the attempt's end."""
+
+    item: str
 
 
 class Reviewed(Event):
@@ -210,7 +219,7 @@ class Pruned(Event):
 
 
 # At these, a source may have been written to.
-WRITES = (AgentStarted, AgentEnded, Attempted, AttemptEnded, Restoring)
+WRITES = (AgentStarted, AgentEnded, Attempted, AttemptEnded, SentLate, Restoring)
 
 AnyEvent: TypeAlias = (
     Begun
@@ -227,6 +236,7 @@ AnyEvent: TypeAlias = (
     | JobPolled
     | Attempted
     | AttemptEnded
+    | SentLate
     | Reviewed
     | Joined
     | Blocked

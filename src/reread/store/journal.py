@@ -68,6 +68,17 @@ class Journal:
                 attempts.pop(event.item, None)
         return list(attempts.values())
 
+    @property
+    def open_agent(self) -> ev.AgentStarted | None:
+        """The agent's last start, if its end was never recorded."""
+        started = None
+        for event in self.events:
+            if isinstance(event, ev.AgentStarted):
+                started = event
+            elif isinstance(event, ev.AgentEnded) and started and event.holder == started.holder:
+                started = None
+        return started
+
     def attempt_counts(self) -> Counter[str]:
         return Counter(event.item for event in self.all(ev.Attempted))
 
@@ -153,6 +164,9 @@ def _apply(history: History, event: ev.AnyEvent, blobs: Blobs) -> None:
         history.not_done.difference_update(event.suspects)
         for item in event.suspects:
             history.attempts.setdefault(item, event.at)
+    elif isinstance(event, ev.SentLate):
+        history.not_done.discard(event.item)
+        history.attempts.setdefault(event.item, event.at)
     elif isinstance(event, ev.NotDone):
         history.not_done.update(event.items)
         for item in event.items:

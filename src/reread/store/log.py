@@ -2,10 +2,10 @@
 
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 import msgspec
 
@@ -13,6 +13,7 @@ from reread import limits
 from reread.errors import StoreError
 from reread.store.events import AnyEvent, Begun
 from reread.store.folders import private_folder, store_errors, too_new
+from reread.store.locks import Lock
 from reread.values.codec import decode, encode
 
 FORMAT = 1
@@ -22,16 +23,35 @@ _SCHEMA = (
     """create table events (
         number integer primary key, run integer not null references runs, claim text, data blob not null)""",
     "create index events_by_run on events (run, number)",
-    "create unique index one_winner on events (run, claim) where claim is not null",
+    "create unique index one_winner on events (claim, run) where claim is not null",
     f"pragma user_version = {FORMAT}",
 )
 _CODED = b" "  # starts an event that needs the codec of values. It is still JSON
 _decoder = msgspec.json.Decoder(AnyEvent)
 
+Claimed: TypeAlias = tuple[str | None, AnyEvent]  # an event, after its claim
+
 
 class Log(Protocol):
-    def create(self, operation_id: str, begun: Begun, lineage: str | None, after: str | None) -> bool:
+    """A write `under` a lock is made only while that lock is held. Once it is lost, StoreError is raised."""
+
+    def create(
+        self,
+        operation_id: str,
+        begun: Begun,
+        lineage: str | None,
+        after: str | None,
+        under: Lock | None = None,
+    ) -> bool:
         """Add a run, whole or not at all. False if its id is taken, or `after` is not its lineage's last."""
+
+    def adopt(
+        self, operation_id: str, lineage: str | None, events: Sequence[Claimed], under: Lock | None = None
+    ) -> bool:
+        """Add a run with all its events or not at all, as its lineage's last. False if its id is taken."""
+
+    def export(self, operation_id: str) -> tuple[str | None, list[Claimed]]:
+        """A run's lineage and events, as `adopt` takes them. No events if there is no such run."""
 
     def last_of(self, lineage: str) -> str | None:
         """The latest run of one contract file with one set of `--set` values."""
@@ -42,9 +62,15 @@ class Log(Protocol):
     def claimed(self, claim: str) -> list[str]:
         """The runs in which an event has this claim, in the order in which it was made."""
 
-    def events(self, operation_id: str, skip: int = 0) -> list[AnyEvent]: ...
+    def events(self, operation_id: str, skip: int = 0) -> list[AnyEvent]:
+        """In order. No event is seen before an earlier one of its run."""
 
-    def append(self, operation_id: str, event: AnyEvent, claim: str | None = None) -> bool:
+    def latest(self, kinds: Iterable[type[AnyEvent]]) -> dict[str, list[AnyEvent]]:
+        """Of every run, oldest first, at least the last event of each of these kinds, in order."""
+
+    def append(
+        self, operation_id: str, event: AnyEvent, claim: str | None = None, under: Lock | None = None
+    ) -> bool:
         """Durable on return. False, and nothing written, if another event of the run has this claim."""
 
 
@@ -52,15 +78,33 @@ class SqliteLog:
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def create(self, operation_id: str, begun: Begun, lineage: str | None, after: str | None) -> bool:
+    def create(
+        self,
+        operation_id: str,
+        begun: Begun,
+        lineage: str | None,
+        after: str | None,
+        under: Lock | None = None,
+    ) -> bool:
         with self._writing() as database:
-            taken = database.execute("select 1 from runs where operation_id = ?", [operation_id]).fetchone()
-            if taken or (lineage is not None and _last_of(database, lineage) != after):
+            if lineage is not None and _last_of(database, lineage) != after:
                 return False
-            database.execute(
-                "insert into runs (operation_id, lineage) values (?, ?)", [operation_id, lineage]
-            )
-            return _append(database, operation_id, begun, None)
+            return _add(database, operation_id, lineage, [(None, begun)])
+
+    def adopt(
+        self, operation_id: str, lineage: str | None, events: Sequence[Claimed], under: Lock | None = None
+    ) -> bool:
+        with self._writing() as database:
+            return _add(database, operation_id, lineage, events)
+
+    def export(self, operation_id: str) -> tuple[str | None, list[Claimed]]:
+        query = """select lineage, claim, data from events join runs on runs.number = run
+            where operation_id = ? order by events.number"""
+        wanted = operation_id.encode("utf-8", "replace").decode()
+        with self._reading() as database:
+            rows = database.execute(query, [wanted]).fetchall() if database else []
+        events = [(claim, decode_event(data, operation_id)) for _, claim, data in rows]
+        return rows[0][0] if rows else None, events
 
     def last_of(self, lineage: str) -> str | None:
         with self._reading() as database:
@@ -72,8 +116,7 @@ class SqliteLog:
             return [operation_id for (operation_id,) in rows]
 
     def claimed(self, claim: str) -> list[str]:
-        # `cross` fixes the order of the join, so that each run costs one look in the index of claims.
-        query = """select operation_id from runs cross join events on runs.number = run
+        query = """select operation_id from events cross join runs on runs.number = run
             where claim = ? order by events.number"""
         with self._reading() as database:
             return [name for (name,) in database.execute(query, [claim])] if database else []
@@ -87,8 +130,7 @@ class SqliteLog:
         return [decode_event(data, operation_id) for (data,) in rows]
 
     def latest(self, kinds: Iterable[type[AnyEvent]]) -> dict[str, list[AnyEvent]]:
-        """Of every run, oldest first, the last event of each of these kinds. The others are not decoded."""
-        tags = [kind.__name__.lower() for kind in kinds]
+        tags = list(map(kind_of, kinds))
         # An event starts with its kind, `{"event":"read"`, unless it is coded.
         query = f"""with kinds as (
                 select number, run, substr(data, 1, 1) = x'20' as coded,
@@ -106,7 +148,9 @@ class SqliteLog:
             found.setdefault(operation_id, []).append(decode_event(data, operation_id))
         return found
 
-    def append(self, operation_id: str, event: AnyEvent, claim: str | None = None) -> bool:
+    def append(
+        self, operation_id: str, event: AnyEvent, claim: str | None = None, under: Lock | None = None
+    ) -> bool:
         with self._writing() as database:
             return _append(database, operation_id, event, claim)
 
@@ -144,6 +188,10 @@ class SqliteLog:
         return found
 
 
+def kind_of(kind: type[AnyEvent]) -> str:
+    return kind.__name__.lower()
+
+
 def encode_event(event: AnyEvent) -> bytes:
     try:
         return msgspec.json.encode(event)
@@ -165,6 +213,18 @@ def _last_of(database: sqlite3.Connection, lineage: str) -> str | None:
     query = "select operation_id from runs where lineage = ? order by number desc limit 1"
     row = database.execute(query, [lineage]).fetchone()
     return str(row[0]) if row else None
+
+
+def _add(
+    database: sqlite3.Connection, operation_id: str, lineage: str | None, events: Sequence[Claimed]
+) -> bool:
+    query = "insert or ignore into runs (operation_id, lineage) values (?, ?)"
+    if not database.execute(query, [operation_id, lineage]).rowcount:
+        return False
+    for claim, event in events:
+        if not _append(database, operation_id, event, claim):
+            raise StoreError(f"two events of {operation_id} have one claim, so it was not added.")
+    return True
 
 
 def _append(database: sqlite3.Connection, operation_id: str, event: AnyEvent, claim: str | None) -> bool:

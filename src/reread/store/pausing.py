@@ -1,45 +1,43 @@
 """Keeping `prune` and the commands that write snapshots out of each other's way.
 
-A snapshot is written, or found to be there, before the event that names it. In between, only a held place
-says that it is in use. The places are ordinary locks, so a killed command leaves none behind.
+A snapshot is written, or found to be there, before the event that names it. In between, only a lock says that
+it is in use. A shared store's lock can be lost, so that event is written `under` it.
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 
 from reread import limits
 from reread.errors import RefusedError
 from reread.store.locks import Lock, Locks
 
-_PLACES = [f"snapshots {number}" for number in range(64)]  # with a space, which no operation id has
 _POLL_SECONDS = 0.05
 Sleep = Callable[[float], None]
 
 
 @contextmanager
-def using_snapshots(locks: Locks, sleep: Sleep) -> Iterator[None]:
+def using_snapshots(locks: Locks, sleep: Sleep, beside: Lock | None = None) -> Iterator[Lock]:
     """Nothing is deleted meanwhile. Many commands may hold this at once."""
-    while (lock := next(filter(None, map(locks.take, _PLACES)), None)) is None:
+    while (lock := locks.snapshots(alone=False, beside=beside)) is None:
         sleep(_POLL_SECONDS)
     try:
-        yield
+        yield lock
     finally:
         lock.release()
 
 
 @contextmanager
-def alone_with_snapshots(locks: Locks, sleep: Sleep) -> Iterator[None]:
-    """Every place or none, so that waiting for one slow command holds up no other."""
+def alone_with_snapshots(locks: Locks, sleep: Sleep) -> Iterator[Lock]:
+    """It joins no queue, so that waiting for one slow command holds up no other.
+
+    Call `require_held` on the lock before each deletion.
+    """
     for _ in range(int(limits.LOCK_SECONDS / _POLL_SECONDS) + 1):
-        with ExitStack() as held:
-            if all(_hold(held, locks.take(name)) for name in _PLACES):
-                yield
-                return
+        if lock := locks.snapshots(alone=True):
+            try:
+                yield lock
+            finally:
+                lock.release()
+            return
         sleep(_POLL_SECONDS)
     raise RefusedError("another command is still reading. Nothing was deleted: try again when it has ended.")
-
-
-def _hold(held: ExitStack, lock: Lock | None) -> bool:
-    if lock is not None:
-        held.callback(lock.release)
-    return lock is not None

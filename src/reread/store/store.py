@@ -1,19 +1,31 @@
-"""The three parts of a store, and the embedded one that is the default."""
+"""The parts of a store: the embedded one, which is the default, or the one that `REREAD_STORE` names."""
 
+import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from reread.errors import StoreError
 from reread.store.blobs import Blobs, FolderBlobs
+from reread.store.clock import Clock
 from reread.store.locks import FileLocks, Locks
 from reread.store.log import Log, SqliteLog
+
+STORE_VARIABLE = "REREAD_STORE"
 
 
 @dataclass(frozen=True)
 class Store:
-    home: Path
+    home: Path  # this machine's own files. Of the embedded store, all of them
     log: Log
     blobs: Blobs
     locks: Locks
+    clock: Clock = time
+    server: str | None = None  # of a shared store: its address, without user or password
+
+    @property
+    def name(self) -> str:
+        return self.server or str(self.home)
 
     @property
     def paths(self) -> set[Path]:
@@ -21,12 +33,39 @@ class Store:
         return {
             self.home,
             *(self.home / name for name in ("runs.db", "runs.db-journal", "snapshots", "locks")),
+            *([self.blobs.folder] if isinstance(self.blobs, FolderBlobs) else []),
         }
 
 
-def open_store(home: Path) -> Store:
-    """Nothing is made on disk until something is written."""
+def open_store(home: Path, environ: Mapping[str, str] | None = None) -> Store:
+    """Without `environ`, the embedded store. Nothing is made or reached until it is used."""
     home = home.expanduser().resolve()
+    if environ and environ.get(STORE_VARIABLE):
+        return _shared(home, environ)
+    # REREAD_SNAPSHOTS alone is not heeded: this log's `prune` would free the snapshots of the shared one.
     return Store(
         home, SqliteLog(home / "runs.db"), FolderBlobs(home / "snapshots"), FileLocks(home / "locks")
     )
+
+
+def _shared(home: Path, environ: Mapping[str, str]) -> Store:
+    from reread.store.snapshot_places import open_blobs
+
+    url, snapshots = environ[STORE_VARIABLE], environ.get("REREAD_SNAPSHOTS")
+    if not url.startswith(("postgresql://", "postgres://")):
+        raise StoreError("REREAD_STORE must start with postgresql://. For a folder, set REREAD_HOME instead.")
+    if not snapshots:
+        raise StoreError(
+            "REREAD_STORE needs REREAD_SNAPSHOTS: a folder that every worker shares, or s3://BUCKET/PREFIX."
+        )
+    try:
+        from reread.store.postgres.clock import PostgresClock
+        from reread.store.postgres.database import Database
+        from reread.store.postgres.locks import PostgresLocks
+        from reread.store.postgres.log import PostgresLog
+    except ImportError:
+        raise StoreError("REREAD_STORE needs an extra: pip install 'reread[postgres]'.") from None
+    database = Database(url)
+    locks = PostgresLocks(database, FileLocks(home / "locks"))
+    blobs = open_blobs(snapshots, home, environ)
+    return Store(home, PostgresLog(database), blobs, locks, PostgresClock(database), database.name)

@@ -14,11 +14,11 @@ from reread.errors import UsageError
 from reread.run.deadline import Hurried
 from reread.store import events as ev
 from reread.store.blobs import get
+from reread.store.clock import Clock
 from reread.store.journal import Journal
 from reread.store.store import Store
 
 if TYPE_CHECKING:
-    from reread.run.context import Clock
     from reread.run.session import Session
 
 _VARIABLE = "REREAD_OPERATION_ID"
@@ -34,8 +34,8 @@ class Hook:
     event: HookEvent
     store: Store
     environ: Mapping[str, str]
-    clock: "Clock"
-    started: float
+    clock: Clock
+    started: float  # by that clock
     seconds: float
     gated: bool | None = None  # whether the event's tool is an effect's, once that is known
 
@@ -74,7 +74,8 @@ class Hook:
         if not operation_id:
             return None
         if not (events := log.events(operation_id)):
-            raise UsageError(f"there is no run {operation_id!r} in {self.store.home}. Check REREAD_HOME.")
+            variable = "REREAD_STORE" if self.store.server else "REREAD_HOME"
+            raise UsageError(f"there is no run {operation_id!r} in {self.store.name}. Check {variable}.")
         return Journal(operation_id, events)
 
     @property

@@ -72,7 +72,7 @@ def _attempt(hook: Hook, session: Session, effects: list[Effect]) -> None:
         missing=sum(each.outcome == "missing" for each in sender.latest.judgement.items(item.effect.name)),
         call=call,
     )
-    count = sender.latest.result.journal.attempt_counts()[item.id]
+    count = sender.latest.began.attempt_counts()[item.id]
     if not session.append(intent, claim=f"{item.id}/{count}"):
         raise RefusedError(f"another command is sending {_name(item)}.")
 

@@ -1,0 +1,124 @@
+"""One connection to the store, and the few that are kept for the next statement."""
+
+import atexit
+import math
+import os
+import socket
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import psycopg
+
+from reread import limits
+
+_MOST_IDLE = 4
+# A peer that is gone is noticed in about half a minute, from either end. That frees a dead machine's locks.
+_KEEPALIVES = {"idle": 10, "interval": 5, "count": 4}
+_UNANSWERED_MS = 30_000
+_SESSION = {
+    "default_transaction_isolation": "read committed",
+    "idle_session_timeout": "0",  # a lock's connection is idle while it is held
+    "lock_timeout": "0",
+    "search_path": "pg_catalog",
+    "tcp_user_timeout": str(_UNANSWERED_MS),
+    **{f"tcp_keepalives_{name}": str(value) for name, value in _KEEPALIVES.items()},
+}
+# An older server lacks some of them. `remote_apply` promises more than `on`, and is kept.
+_SET = """select set_config(name, value, false) from unnest(%s::text[], %s::text[]) as wanted (name, value)
+    where current_setting(name, true) <> 'remote_apply'"""
+
+
+class CutError(Exception):
+    """The connection is gone, and nothing tells whether its last statement took effect."""
+
+
+class Connection:
+    """Each statement is a transaction of its own, so a client that is paused leaves none open."""
+
+    def __init__(self, settings: Mapping[str, Any]) -> None:
+        self.settings = settings
+        defaults: dict[str, Any] = {
+            "connect_timeout": math.ceil(limits.REQUEST_SECONDS),
+            "application_name": "reread",
+            "tcp_user_timeout": _UNANSWERED_MS,
+            **{f"keepalives_{name}": value for name, value in _KEEPALIVES.items()},
+        }
+        self._driver = psycopg.connect(autocommit=True, **{**defaults, **settings, "client_encoding": "UTF8"})
+        self._turn = threading.Lock()
+        self.announced_pid = self._driver.info.backend_pid
+
+    def configure(self) -> None:
+        timeout = str(math.ceil(limits.STORE_BUSY_SECONDS * 1000))
+        wanted = {**_SESSION, "synchronous_commit": "on", "statement_timeout": timeout}
+        self.run(_SET, [list(wanted), list(wanted.values())])
+
+    def run(self, statement: str, values: Sequence[object] | None = None) -> list[Any]:
+        # Keepalives do not notice a server, or a proxy, that takes a statement and never answers.
+        watchdog = threading.Timer(limits.STORE_BUSY_SECONDS + limits.SERVER_WAIT_SECONDS, self._hang_up)
+        watchdog.daemon = True
+        with self._turn:
+            watchdog.start()
+            try:
+                cursor = self._driver.execute(statement.encode(), values, binary=values is not None)
+                return cursor.fetchall() if cursor.description is not None else []
+            except psycopg.Error:
+                if self._driver.closed:
+                    raise CutError from None
+                raise
+            finally:
+                watchdog.cancel()
+
+    def close(self) -> None:
+        self._driver.close()
+
+    def disown(self) -> None:
+        """In a forked child, whose copy of the socket would keep the parent's locks after its death."""
+        with suppress(OSError, psycopg.Error), open(os.devnull) as nothing:
+            os.dup2(nothing.fileno(), self._driver.fileno(), inheritable=False)
+        self.close()
+
+    def _hang_up(self) -> None:
+        with (
+            suppress(OSError, psycopg.Error),
+            socket.fromfd(self._driver.fileno(), socket.AF_INET, socket.SOCK_STREAM) as line,
+        ):
+            line.shutdown(socket.SHUT_RDWR)
+
+
+class Idle:
+    """Each call of the API opens the store anew, and connecting costs more than a small run's statements."""
+
+    def __init__(self) -> None:
+        self._kept: list[Connection] = []
+        self._turn = threading.Lock()
+
+    def take(self, settings: Mapping[str, Any]) -> Connection | None:
+        with self._turn:
+            found = next((each for each in reversed(self._kept) if each.settings == settings), None)
+            if found is not None:
+                self._kept.remove(found)
+        return found
+
+    def keep(self, connection: Connection) -> None:
+        with self._turn:
+            self._kept.append(connection)
+            if len(self._kept) > _MOST_IDLE:
+                self._kept.pop(0).close()
+
+    def close(self) -> None:
+        with self._turn:
+            while self._kept:
+                self._kept.pop().close()
+
+    def disown(self) -> None:
+        self._turn = threading.Lock()
+        while self._kept:
+            self._kept.pop().disown()
+
+
+IDLE = Idle()
+atexit.register(IDLE.close)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=IDLE.disown)

@@ -1,0 +1,114 @@
+"""Locks across machines: PostgreSQL's advisory locks, each of which lasts as long as its connection.
+
+So a lock can be lost while its holder lives. It is never taken again for that holder, and what is written
+under it goes over its own connection, so that the write cannot come after the loss.
+"""
+
+import hashlib
+import os
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
+
+import psycopg
+
+from reread.store.locks import FileLock, FileLocks, Lock, lock_lost
+from reread.store.postgres.connection import IDLE, Connection, CutError
+from reread.store.postgres.database import Database
+
+T = TypeVar("T")
+
+_SNAPSHOTS = "all snapshots"  # with a space, which no operation id has
+
+
+class PostgresLocks:
+    def __init__(self, database: Database, local: FileLocks) -> None:
+        self._database, self._local = database, local
+
+    def take(self, name: str) -> Lock | None:
+        """With this machine's file lock, which a child inherits, and which only death frees."""
+        if (local := self._local.take(name)) is None:
+            return None
+        lock = None
+        try:
+            lock = self._take(name, "", local)
+        finally:
+            if lock is None:
+                local.release()
+        return lock
+
+    def snapshots(self, *, alone: bool, beside: Lock | None = None) -> Lock | None:
+        mode = "" if alone else "_shared"
+        if not isinstance(beside, PostgresLock):
+            return self._take(_SNAPSHOTS, mode, None)
+        if not beside.through(lambda connection: _call(connection, "try_advisory_lock", mode, _SNAPSHOTS)):
+            return None
+        return PostgresLock(self._database, beside.connection, _SNAPSHOTS, mode, None, is_guest=True)
+
+    def _take(self, name: str, mode: str, local: FileLock | None) -> Lock | None:
+        connection, taken = self._database.borrow(lambda each: _call(each, "try_advisory_lock", mode, name))
+        if not taken:
+            IDLE.keep(connection)
+            return None
+        return PostgresLock(self._database, connection, name, mode, local, is_guest=False)
+
+
+class PostgresLock:
+    def __init__(
+        self,
+        database: Database,
+        connection: Connection,
+        name: str,
+        mode: str,
+        local: FileLock | None,
+        *,
+        is_guest: bool,  # on another lock's connection
+    ) -> None:
+        self._database, self.connection, self._name, self._mode = database, connection, name, mode
+        self._local, self._is_guest, self._holder = local, is_guest, ""
+        self.descriptors = local.descriptors if local else ()
+
+    def held(self) -> bool:
+        try:
+            self.connection.run("select")
+        except (CutError, psycopg.Error):
+            self.connection.close()
+            return False
+        return True
+
+    def through(self, work: Callable[[Connection], T]) -> T:
+        """Do `work` while the lock is held, or raise."""
+        try:
+            return work(self.connection)
+        except CutError:
+            raise lock_lost() from None
+        except psycopg.Error as error:
+            raise self._database.failure(error) from None
+
+    def sign(self) -> str:
+        if not self._holder and self._local:
+            self._holder = f"{socket.gethostname()} {os.getpid()} {os.urandom(8).hex()}"
+            self._local.mark(self._holder)
+        return self._holder
+
+    def outlives(self, holder: str) -> bool:
+        return self._local is not None and self._local.is_marked(holder)
+
+    def release(self) -> None:
+        freed = False
+        try:
+            with suppress(CutError, psycopg.Error):
+                freed = _call(self.connection, "advisory_unlock", self._mode, self._name)
+        finally:
+            if not freed:
+                self.connection.close()
+            elif not self._is_guest:
+                IDLE.keep(self.connection)
+            if self._local:
+                self._local.release()
+
+
+def _call(connection: Connection, function: str, mode: str, name: str) -> bool:
+    key = int.from_bytes(hashlib.sha256(f"reread {name}".encode()).digest()[:8], signed=True)
+    return bool(connection.run(f"select pg_{function}{mode}(%s::bigint)", [key])[0][0])

@@ -2,13 +2,14 @@
 
 import datetime as dt
 import random
+import tempfile
 from dataclasses import replace
 from decimal import Decimal as D
 
 import pytest
 
 from reread import limits
-from reread.errors import ReadError
+from reread.errors import ReadError, StoreError
 from reread.judge.views import View
 from reread.query import results, run_query, scanning
 from reread.store.blobs import FolderBlobs
@@ -165,3 +166,12 @@ def test_a_result_on_disk_can_be_scanned_twice_at_once(monkeypatch):
     monkeypatch.setattr(limits, "BATCH_RECORDS", 3)
     table = run_query("select range as n from range(10)", lambda _: None, {})
     assert list(zip(table.scan(), table.scan(), strict=True)) == [({"n": n}, {"n": n}) for n in range(10)]
+
+
+def test_no_room_for_a_result_is_not_the_fault_of_the_query(monkeypatch):
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(tempfile.SpooledTemporaryFile, "write", full)
+    with pytest.raises(StoreError, match=r"no room .*No space left on device.*set TMPDIR"):
+        run_query("select 1", lambda _: None, {})

@@ -12,6 +12,8 @@ EXACT = decimal.Context(prec=4 * limits.NUMBER_DIGITS + 100)
 _CODES = "USD|EUR|GBP|JPY|CHF|CAD|AUD|MXN|BRL|ARS|COP|CLP|PEN|INR|CNY|SEK|NOK|DKK|PLN"
 _CURRENCY = rf"(?:(?:US|MX|R|C|A)?\$|[€£¥₹₩₽₺₪]|{_CODES})"
 _PLAIN = re.compile(r"-?(?:0|[1-9][0-9]*)")
+# With three digits after it, the point might group thousands.
+_POINTED = re.compile(rf"{_PLAIN.pattern}\.(?:[0-9]{{1,2}}|[0-9]{{4,}})")
 # A bare `1E3` is left alone: it is as often an id that a spreadsheet is about to ruin.
 _EXPONENT = re.compile(r"-?[0-9](?:[.,][0-9]+[eE][-+]?|[eE][-+])[0-9]{1,3}")
 _DRESSED = re.compile(
@@ -34,6 +36,8 @@ def number_readings(text: str, *, zeros: bool = False) -> dict[str, Decimal]:
         return {}
     if _PLAIN.fullmatch(text):
         return dict.fromkeys(".,", Decimal(text))
+    if _POINTED.fullmatch(text):
+        return {".": Decimal(text)}
     dressed = _DRESSED.fullmatch(text)
     if dressed is None:
         marks = "," if "," in text else "." if "." in text else ".,"

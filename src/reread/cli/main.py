@@ -24,6 +24,7 @@ SECTIONS = {
         "restore": "recovery",
     },
     "Living with runs": {"runs": "runs", "diff": "runs", "audit": "runs", "prune": "runs"},
+    "Between stores": {"export": "moving", "import": "moving"},
     "For a person to decide": {"waive": "people", "amend": "people"},
     "Inside an agent": {"hook": "hook", "mcp": "mcp"},
     "Contracts": {
@@ -46,9 +47,8 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
             return None
-        command: click.Command = getattr(
-            importlib.import_module(f"reread.cli.{_MODULES[cmd_name]}"), cmd_name
-        )
+        module = importlib.import_module(f"reread.cli.{_MODULES[cmd_name]}")
+        command: click.Command = getattr(module, "import_" if cmd_name == "import" else cmd_name)
         return command
 
     def resolve_command(

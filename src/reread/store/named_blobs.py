@@ -21,7 +21,8 @@ _BLOB_FIELDS = ("reading", "verdict", "sightings", "details", "baseline")
 @dataclass
 class Named:
     needed: set[str] = field(default_factory=set)  # without one of these, the run is damaged
-    perhaps: set[str] = field(default_factory=set)  # hashes that are blobs too if the content was kept
+    kept: set[str] = field(default_factory=set)  # hashes of files and mail: blobs too, if those were kept
+    perhaps: set[str] = field(default_factory=set)  # whatever in an event looks like a digest
     let_go: set[str] = field(default_factory=set)  # by pruning
 
 
@@ -35,7 +36,6 @@ def blobs_named(
         freed = {event.reading, event.verdict} if isinstance(event, ev.Read) and not whole else set()
         named.let_go |= freed
         named.needed |= {each for name in _BLOB_FIELDS if (each := getattr(event, name, None))} - freed
-        # Whatever else an event holds is kept, should it be a blob.
         named.perhaps |= {each.decode() for each in _DIGEST.findall(encode_event(event))} - freed
     seals = [event.seal for event in journal.events if isinstance(event, ev.Begun | ev.Amended)]
     for seal in seals:
@@ -54,7 +54,7 @@ def blobs_named(
         with suppress(*() if whole else (StoreError,)):
             (named.needed if whole else named.let_go).update(*parts_of(blobs, digest))
             if digest in baselines:
-                (named.perhaps if whole else named.let_go).update(_contents(blobs, digest, keeping))
+                (named.kept if whole else named.let_go).update(_contents(blobs, digest, keeping))
     return named
 
 

@@ -30,6 +30,7 @@ def client_for(bucket: str, environ: Mapping[str, str]) -> Any:
     if bool(key) != bool(secret):
         raise ReadError("set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY together")
     options = S3Options(
+        type="s3",
         bucket=bucket,
         url=given("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"),
         region=given("AWS_REGION", "AWS_DEFAULT_REGION"),

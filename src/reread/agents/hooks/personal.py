@@ -7,7 +7,7 @@ from reread.agents.hooks.shell import Command, commands_in
 
 _VARIABLE = "REREAD_OPERATION_ID"
 _UNSETTING = f"unsetting {_VARIABLE}"
-_FLAGS = ("--approve", "--not-done", "--stopped", "--abandon", "--new")
+_FLAGS = ("--approve", "--not-done", "--stopped", "--abandon", "--new", "--hand-over")
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish", "pwsh", "powershell", "cmd")
 _KEYWORDS = ("!", "{", "if", "then", "elif", "else", "while", "until", "do")
 # Programs that run the command which follows their own options.
@@ -82,7 +82,7 @@ def _in_arguments(arguments: list[str], depth: int) -> Iterator[str]:
     if "--help" in own or "-h" in own:
         return
     name = own[0] if own else ""
-    if name in ("waive", "amend"):
+    if name in ("waive", "amend", "import"):
         yield f"`reread {name}`"
     if name == "hook" and "uninstall" in own:
         yield "`reread hook uninstall`"

@@ -1,1 +1,1 @@
-"""reread inside other tools: an MCP server and a pytest plugin."""
+"""reread inside other tools: an MCP server, a pytest plugin and a Temporal workflow."""

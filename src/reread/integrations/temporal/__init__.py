@@ -1,0 +1,1 @@
+"""One run as a Temporal workflow. `reread.temporal` has the public names."""

@@ -103,7 +103,7 @@ def test_a_damaged_file_is_an_error_if_named_and_a_plain_file_in_a_folder(office
 
 
 @pytest.mark.parametrize(
-    "words", [["nowhere"], [""], ["ftp://x"], [".", "-o", "no/c.yaml"], [".", "-o", "."]]
+    "words", [["nowhere"], [""], ["ftp://x"], [".", "--output", "no/c.yaml"], [".", "--output", "."]]
 )
 def test_bad_usage_writes_nothing(office, words):
     assert office.text("init", *words)[0] == 2

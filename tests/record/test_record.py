@@ -56,7 +56,7 @@ def test_the_eight_fields_come_from_the_store(desk, data):
     assert record["task_and_scope"]["watched"][0]["tables"][0]["ignored"] == ["seen"]
     assert record["execution_identity"]["session_ids"] == ["s-7"]
     assert [each["answer"] for each in record["acceptance_state"]["closing_answers"]] == [False, False, True]
-    assert run.record("json", "es") == run.record("json")
+    assert run.record("json", lang="es") == run.record("json")
 
 
 def test_the_schema_refuses_a_record_that_lacks_a_field(desk, data):

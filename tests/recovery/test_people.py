@@ -157,6 +157,7 @@ def test_what_is_for_a_person(world, words):
         (["gate", OP, "rws", "--", "send"], "Did you mean 'rows'?"),
         (["note", OP, "--not-done", "rws"], "Did you mean 'rows'?"),
         (["note", OP], "nothing to note"),
+        (["note", "slow"], "on the run 'slow'"),
         (["note", OP, "--item", "C1"], "goes with --not-done"),
         (["waive", OP, "abc", "--reason", "x"], "has no findings yet"),
         (["waive", OP, "abc", "--reason", " "], "the reason is empty"),

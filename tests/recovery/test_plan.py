@@ -12,7 +12,8 @@ def data_lines(prompt):
 def test_the_three_forms_agree_and_send_nothing(world):
     world.with_payments().begin(*NAMES)
     world.add("C1", "C2", to="bank")
-    text, data, prompt = (world.cli("plan", OP, "--format", form) for form in ("text", "json", "prompt"))
+    text, data, prompt = (world.cli("plan", OP, *form) for form in ([], ["--json"], ["--format", "prompt"]))
+    assert world.cli("plan", OP, "--json", "--format", "prompt").code == 2
     assert (text.code, data.code, prompt.code, world.sent) == (10, 10, 10, [])
     assert data.json["do_not_repeat"] == ["rows"]
     assert [(step["match"], step["held"]["reason"]) for step in data.json["repair"]] == [

@@ -39,7 +39,7 @@ class _WithAgent(click.Command):
 
 
 @click.command(cls=_WithAgent, epilog="Example: reread watch invoices ledger.xlsx -- python agent.py")
-@click.argument("places", metavar="PATH... -- AGENT...", nargs=-1, type=click.Path(readable=False))
+@click.argument("places", metavar="PATH_OR_URL... -- AGENT...", nargs=-1, type=click.Path(readable=False))
 @headers
 @shared.timeout("the agent and its children")
 @click.option("--all", "everything", is_flag=True, help="List every change.")
@@ -68,7 +68,6 @@ def watch(
 @click.command(epilog="Example: reread init invoices ledger.xlsx shop.db")
 @click.argument("places", metavar="PATH_OR_URL...", nargs=-1, required=True, type=click.Path(readable=False))
 @click.option(
-    "-o",
     "--output",
     default="contract.yaml",
     show_default=True,

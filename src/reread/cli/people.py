@@ -63,7 +63,9 @@ def note(
     if items and not not_done:
         raise click.UsageError("--item goes with --not-done.")
     if not (text or jobs or sessions or errors or skipped or replies or not_done or stopped):
-        raise click.UsageError("there is nothing to note. Give a text or an option.")
+        raise click.UsageError(
+            f"there is nothing to note on the run {operation_id!r}. Give a text after the id, or an option."
+        )
     said = "Noted."
     with shared.opened(operation_id) as session:
         run = Run(session)

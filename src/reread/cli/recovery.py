@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["text", "prompt", "json"]),
+    type=click.Choice(["text", "prompt"]),
     default="text",
     help="`prompt` is an instruction for the agent.",
 )
@@ -33,10 +33,12 @@ def plan(operation_id: str, form: str, approve: tuple[str, ...], as_json: bool) 
     """
     from reread.run.api import Run
 
+    if as_json and form == "prompt":
+        raise click.UsageError("give --json or --format, not both.")
     with shared.opened(operation_id) as session:
         made = Run(session).plan(approve=approve)
-    if form != "prompt" or as_json:
-        return show(made, as_json or form == "json")
+    if form == "text":
+        return show(made, as_json)
     print(made.to_prompt())
     return made.exit_code
 

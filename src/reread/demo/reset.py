@@ -24,7 +24,7 @@ def main() -> None:
         office.lay_out_systems(folder)
     except OSError as error:
         raise click.ClickException(f"the folder was not reset: {error}") from None
-    print("The office is as it was before the agent.")
+    print("The files and the CRM are as they were before the agent.")
 
 
 if __name__ == "__main__":

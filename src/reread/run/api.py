@@ -238,7 +238,7 @@ class Run:
 
         return amend(self._session, reason, contract)
 
-    def record(self, format: str = "md", lang: str = "en") -> str:
+    def record(self, format: str = "md", *, lang: str = "en") -> str:
         """The acceptance record, from the store alone, as `md`, `html`, `json` or `junit`."""
         from reread.run.recording import record
 

@@ -1,5 +1,6 @@
 """The examples in the docs are run. test_demo.py compares the README's verdict with the demo's output."""
 
+import inspect
 import json
 import re
 import shlex
@@ -99,6 +100,18 @@ def test_every_command_is_in_the_reference():
     assert named >= set(commands.list_commands(click.Context(commands)))
 
 
+def test_the_api_reference_has_every_public_name_and_argument():
+    spans = re.findall(r"`([^`]+)`", prose("docs/api.md"))
+    public = [(name, getattr(reread, name)) for name in reread.__all__]
+    for owner in (reread.Run, reread.Plan):
+        public += [(name, each) for name, each in inspect.getmembers(owner) if not name.startswith("_")]
+    for name, each in public:
+        if inspect.isfunction(each):
+            given = [one for one in inspect.signature(each).parameters.values() if one.name != "self"]
+            name += f"({', '.join(one.name + '=' * (one.kind is one.KEYWORD_ONLY) for one in given)})"
+        assert name in spans
+
+
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
@@ -121,7 +134,7 @@ def test_the_readme_lists_every_page():
     assert set(PAGES[1:]) <= set(links("README.md"))
 
 
-def test_the_readme_s_contract_gives_the_verdict_under_it(tmp_path, monkeypatch):
+def test_the_readme_s_contract_gives_its_verdict(tmp_path, monkeypatch):
     with demo_office(tmp_path, monkeypatch):
         (tmp_path / "contract.yaml").write_text(blocks("README.md", "yaml")[0])
         run = reread.begin("contract.yaml", operation_id="op-42")
@@ -136,7 +149,8 @@ def test_the_json_reference_is_what_a_verdict_holds(tmp_path, monkeypatch):
         run_agent("op-42")
         real = run.verify().to_dict()
     page = "docs/verdicts.md"
-    assert {*real, *real["findings"][0], *real["evidence"]} <= set(re.findall(r"`(\w+)`", prose(page)))
+    assert {*real, *real["findings"][0]} <= set(re.findall(r"`(\w+)`", prose(page)))
+    assert {*real["evidence"]} <= set(re.findall(r"`(\w+)`", prose("docs/agents.md")))
     example = json.loads(blocks(page, "json")[0])
     assert example["effects"]["summaries"] == real["effects"]["summaries"]
     assert example["checks"] == real["checks"]

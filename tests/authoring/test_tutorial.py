@@ -21,6 +21,10 @@ book.save("ledger.xlsx")
 """
 
 
+def steady(text):
+    return re.sub(r"op-\d+-\w+|read at \S+", "", text).strip()
+
+
 def test_five_commands_lead_to_a_verdict(office):
     for number in (1, 2, 3):
         write(f"invoices/scan{number}.pdf", f"invoice {number}")
@@ -39,6 +43,9 @@ def test_five_commands_lead_to_a_verdict(office):
             )
             write("contract.yaml", block)
             continue
+        if language == "console":
+            assert steady(block) == steady(said[-1])
+            continue
         for line in block.splitlines():
             program, *words = (sys.executable if word == "python" else word for word in shlex.split(line))
             code, text = office.text(*words)
@@ -46,4 +53,3 @@ def test_five_commands_lead_to_a_verdict(office):
             said.append(text)
     assert len(said) == 5
     assert "READY" in said[1]
-    assert "complete" in said[2].lower()

@@ -33,16 +33,23 @@ def _shared_database():
         yield server.database()
 
 
+@pytest.fixture
+def shared_store(_shared_database, tmp_path_factory):
+    """An empty database, which the environment names as the store."""
+    _shared_database.sql("drop schema if exists reread cascade")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("REREAD_STORE", _shared_database.owner_url)
+        patch.setenv("REREAD_SNAPSHOTS", str(tmp_path_factory.mktemp("shared") / "snapshots"))
+        yield _shared_database
+
+
 @pytest.fixture(autouse=True)
 def _own_store(request, tmp_path_factory):
     # Outside tmp_path, which tests watch. With its own patch, so that `monkeypatch.undo()` leaves it.
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("REREAD_HOME", str(tmp_path_factory.mktemp("store") / "home"))
         if request.config.option.store == "postgres" and not request.node.get_closest_marker("embedded"):
-            database = request.getfixturevalue("_shared_database")
-            database.sql("drop schema if exists reread cascade")
-            patch.setenv("REREAD_STORE", database.owner_url)
-            patch.setenv("REREAD_SNAPSHOTS", str(tmp_path_factory.mktemp("shared") / "snapshots"))
+            request.getfixturevalue("shared_store")
         yield
 
 

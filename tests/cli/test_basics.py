@@ -117,6 +117,7 @@ def process(*words, **options):
     return subprocess.run([sys.executable, *words], stderr=subprocess.PIPE, text=True, check=False, **options)
 
 
+@pytest.mark.embedded
 def test_a_small_verify_imports_nothing_heavy(desk):
     desk.begin(desk.ledger())
     ran = process("-X", "importtime", "-m", "reread", "verify", OP, stdout=subprocess.PIPE)

@@ -84,6 +84,7 @@ def test_ctrl_c_loses_none_of_the_window(slow):
     assert slow.clock.elapsed == pytest.approx(30, abs=0.01)
 
 
+@pytest.mark.embedded
 def test_an_attempt_extends_an_open_window(slow):
     run = slow.begin(*NAMES[:3])
     slow.on_send = lambda payload: (slow.write_item(payload), slow.load().verify(wait=False), interrupt())

@@ -30,6 +30,7 @@ def test_begin_load_and_verify(desk):
     assert run.verify()
 
 
+@pytest.mark.embedded
 def test_a_mapping_starts_its_paths_at_the_working_folder_of_begin(desk, monkeypatch, tmp_path):
     contract = {
         "reread": 1,

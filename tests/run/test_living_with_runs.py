@@ -83,6 +83,7 @@ def test_runs_lists_open_ones_first_and_the_worst_first(desk):
     assert len(desk.command("runs", "--open", "--here").out.splitlines()) == 2
 
 
+@pytest.mark.embedded
 def test_a_listing_decodes_only_the_last_events(desk, monkeypatch):
     desk.ledger()
     run = desk.begin()
@@ -236,6 +237,7 @@ def test_only_closed_runs_are_audited(desk):
     assert desk.command("audit").code == 0
 
 
+@pytest.mark.embedded
 def test_prune_keeps_the_record_and_drops_the_rest(desk):
     run = begin_office(desk)
     do_office(desk)
@@ -278,6 +280,7 @@ def test_prune_deletes_nothing_while_a_run_begins(desk, monkeypatch):
     assert desk.verify("op-2").state == "partial"
 
 
+@pytest.mark.embedded
 def test_prune_sees_a_run_that_began_while_it_waited(desk, monkeypatch):
     begin_office(desk).abandon(reason="not needed")
     alone = pruning.alone_with_snapshots
@@ -295,6 +298,7 @@ def test_many_commands_use_the_snapshots_at_once(desk):
         assert desk.begin().verify().state == "partial"
 
 
+@pytest.mark.embedded
 def test_a_prune_that_is_cut_off_is_finished_by_the_next(desk, monkeypatch):
     run = begin_office(desk)
     do_office(desk)

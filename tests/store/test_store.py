@@ -40,6 +40,7 @@ def test_only_the_owner_can_read_it(desk):
     assert modes == {(True, 0o700), (False, 0o600)}
 
 
+@pytest.mark.embedded
 def test_a_newer_log_is_refused_and_left_alone(desk):
     desk.begin(desk.ledger())
     desk.sql("pragma user_version = 2", desk.home / "runs.db")
@@ -100,6 +101,7 @@ sys.exit(1)
 
 
 @posix
+@pytest.mark.embedded
 def test_a_kill_at_any_step_of_begin_leaves_a_run_whole_or_absent(desk, tmp_path):
     desk.ledger()
     subprocess.run([sys.executable, "-c", KILLER, desk.contract_file, tmp_path / "homes"], check=True)
@@ -135,13 +137,14 @@ def test_of_two_racing_begins_one_wins(desk, ids):
     threads = [threading.Thread(target=begin, args=(each,)) for each in ids]
     for act in (threading.Thread.start, threading.Thread.join):
         list(map(act, threads))
-    (winner,) = open_store(desk.home).log.operation_ids()
+    (winner,) = open_store(desk.home, os.environ).log.operation_ids()
     results.remove(winner)
     assert "began meanwhile" in str(results[0])
     assert desk.verify(winner).state == "partial"
 
 
 @pytest.mark.parametrize(("code", "fix"), [(errno.ENOSPC, "Free some space"), (errno.EROFS, "permissions")])
+@pytest.mark.embedded
 def test_a_store_that_cannot_be_written_is_an_error_and_no_verdict(desk, monkeypatch, code, fix):
     desk.begin(desk.ledger())
     desk.append("ledger.csv", ledger_rows(range(3)))
@@ -164,6 +167,7 @@ def test_a_store_that_cannot_be_written_is_an_error_and_no_verdict(desk, monkeyp
 @pytest.mark.parametrize(
     ("pragma", "fix"), [("max_page_count = 1", "Free"), ("query_only = on", "permissions")]
 )
+@pytest.mark.embedded
 def test_a_log_that_cannot_be_written_keeps_earlier_runs(desk, monkeypatch, pragma, fix):
     run = desk.begin(desk.ledger())
     connect = sqlite3.connect
@@ -176,6 +180,7 @@ def test_a_log_that_cannot_be_written_keeps_earlier_runs(desk, monkeypatch, prag
     assert desk.verify().to_dict()["evidence"]["notes"] == []
 
 
+@pytest.mark.embedded
 def test_a_log_that_is_held_or_damaged_says_which(desk, monkeypatch):
     desk.begin(desk.ledger())
     monkeypatch.setattr(limits, "STORE_BUSY_SECONDS", 0)
@@ -240,6 +245,7 @@ def test_a_large_table_is_written_and_scanned_in_blocks(tmp_path, monkeypatch):
     assert list(writer.finish(Shape()).scan()) == records
 
 
+@pytest.mark.embedded
 def test_stale_drafts_are_cleaned_and_live_ones_kept(desk):
     desk.begin(desk.ledger())
     stale, live = (desk.write(desk.home / "snapshots/drafts" / name, "x") for name in ("stale", "live"))

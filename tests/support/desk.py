@@ -16,6 +16,7 @@ from reread.cli.main import execute
 from reread.run import beginning
 from reread.run.api import Run, context_at
 from reread.run.session import Session
+from reread.store.log import encode_event
 
 OP = "op-1"
 
@@ -86,10 +87,7 @@ class Desk:
 
     def stored(self):
         """Every byte of the store, unpacked."""
-        files = (path for path in self.home.rglob("*") if path.is_file())
-        return b"".join(
-            gzip.decompress(p.read_bytes()) if p.suffix == ".gz" else p.read_bytes() for p in files
-        )
+        return stored_in(self.home)
 
     def ledger(self, rows=3, done=0):
         """The smallest whole task: copy a manifest's rows into a ledger. Returns the contract's body."""
@@ -106,6 +104,15 @@ sources:
 require:
   rows: {create: ledger, each: manifest, match: {id: "{id}"}, with: {amount: "{amount}"}}
 """
+
+
+def stored_in(home):
+    store = context_at(home).store
+    files = [path for folder in (home, store.blobs.folder) for path in folder.rglob("*") if path.is_file()]
+    names = store.log.operation_ids() if store.server else ()
+    return b"".join(
+        gzip.decompress(p.read_bytes()) if p.suffix == ".gz" else p.read_bytes() for p in dict.fromkeys(files)
+    ) + b"".join(encode_event(event) for name in names for event in store.log.events(name))
 
 
 def ledger_rows(numbers):

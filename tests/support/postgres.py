@@ -8,6 +8,7 @@ with postgres.running() as server:
 import contextlib
 import itertools
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -34,10 +35,16 @@ class Database:
             cursor = connection.execute(script, values)
             return cursor.fetchall() if cursor.description else None
 
+    def cut(self, application="reread"):
+        """End a program's connections, and wait until their locks are free."""
+        query = "select pg_terminate_backend(pid, 30000) from pg_stat_activity where application_name = %s"
+        return len(self.sql(query, [application]))
+
 
 class Server:
-    def __init__(self, programs, folder):
-        self.programs, self.folder, self.port = programs, folder, free_port()
+    def __init__(self, programs, folder, fsync=False):
+        self.programs, self.folder, self.port, self.fsync = programs, folder, free_port(), fsync
+        self.up, self._process = contextlib.ExitStack(), None
         self._numbers = itertools.count()
 
     def sql(self, script):
@@ -52,6 +59,15 @@ class Server:
             f"alter default privileges grant usage on schemas to reader; {script}"
         )
         return database
+
+    def start(self):
+        self._process = self.up.enter_context(self._serving())
+
+    def crash(self):
+        """With no checkpoint, so that the next start recovers from the log."""
+        self._process.send_signal(signal.SIGQUIT)
+        self._process.wait()
+        self.up.close()
 
     @contextlib.contextmanager
     def replica(self):
@@ -69,22 +85,24 @@ class Server:
         subprocess.run(argv, check=True, stdout=subprocess.DEVNULL, cwd=self.folder, **unprivileged())
 
     def _serving(self):
-        argv = [self.programs / "postgres", "-D", self.folder / "data", "-F", "-h127.0.0.1", f"-p{self.port}"]
+        argv = [self.programs / "postgres", "-D", self.folder / "data", "-h127.0.0.1", f"-p{self.port}"]
+        argv += [] if self.fsync else ["-F"]
         return serving([*argv, "-k", ""], self.folder, lambda: self.sql("select 1"), stop="SIGINT")
 
 
 @contextlib.contextmanager
-def running():
+def running(*, fsync=False):
     pytest.importorskip("psycopg", reason="the extra `postgres` is not installed")
     found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
     if found is None:
         pytest.skip("PostgreSQL's initdb is not installed")
     with scratch_folder() as folder:
-        server = Server(Path(found).resolve().parent, folder)
+        server = Server(Path(found).resolve().parent, folder, fsync)
         server._call("initdb", "-Upostgres", "-Atrust", "-EUTF8", "--no-locale", "--no-sync")
         (folder / "data" / "pg_hba.conf").write_text(
             "host all,replication postgres 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n"
         )
-        with server._serving():
+        with server.up:
+            server.start()
             server.sql(f"create role reader login password '{PASSWORD}'")
             yield server

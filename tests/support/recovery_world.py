@@ -7,6 +7,8 @@ import sys
 from dataclasses import dataclass, replace
 from unittest import mock
 
+from support.desk import stored_in
+
 from reread.cli.main import main
 from reread.recovery.sending import Sent, send
 from reread.run import beginning
@@ -197,7 +199,7 @@ class World:
         return Session(self.context, OP).journal().all(kind)
 
     def stored(self):
-        return b"".join(path.read_bytes() for path in self.context.store.home.rglob("*") if path.is_file())
+        return stored_in(self.context.store.home)
 
     def cli(self, *words):
         self._capsys.readouterr()

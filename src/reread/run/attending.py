@@ -13,7 +13,7 @@ from reread.agents.gateways import Client
 from reread.agents.launch import Launch, launch
 from reread.agents.modes import needs_no_terminal, thinks_aloud
 from reread.agents.resuming import BRIEF, client_named
-from reread.errors import UsageError
+from reread.errors import StoreError, UsageError
 from reread.redaction import MASK, is_secret_variable
 from reread.report.brief import brief
 from reread.run.agent_output import Output
@@ -69,7 +69,8 @@ def attend(
         identify = partial(evidence.client, folder=folder, argv=agent.argv)
         if named := client_named(agent.argv):
             identify(named)
-        search = partial(_note_ids, session, evidence, patterns)
+        unstored: list[tuple[str, str]] = []
+        search = partial(_note_ids, session, evidence, patterns, unstored)
         output = Output(
             evidence, (agent.output or sys.stdout, sys.stderr), identify, search, thinks_aloud(agent.argv)
         )
@@ -89,6 +90,7 @@ def attend(
             )
         )
         output.close()
+        session.note_jobs(unstored)
         client = output.stream.client if output.stream else named
         if client is None:
             identify(None)
@@ -121,8 +123,10 @@ def _filled(argv: Sequence[str], operation_id: str, prompt: Callable[[], str]) -
     return [re.sub("|".join(map(re.escape, words)), lambda found: words[found[0]](), word) for word in argv]
 
 
-def _note_ids(session: Session, evidence: Evidence, patterns: dict[str, str], text: str) -> None:
-    """This runs beside the agent, which no failure here may stop."""
+def _note_ids(
+    session: Session, evidence: Evidence, patterns: dict[str, str], unstored: list[tuple[str, str]], text: str
+) -> None:
+    """This runs beside the agent, which no failure here may stop. What the store misses is `unstored`."""
     if not patterns:
         return
     import regex
@@ -133,7 +137,10 @@ def _note_ids(session: Session, evidence: Evidence, patterns: dict[str, str], te
             for line in lines:
                 found = regex.findall(pattern, line, timeout=limits.REGEX_SECONDS)
                 for job_id in filter(None, map(str.strip, found)):
-                    session.note_jobs({job: job_id})
+                    try:
+                        session.note_jobs({job: job_id})
+                    except StoreError:
+                        unstored.append((job, job_id))
         except (UsageError, TimeoutError, regex.error) as error:
             evidence.note("error", f"`id_pattern` of job {job}: {error}")
 

@@ -29,6 +29,11 @@ def declare_not_done(session: Session, name: str, labels: Collection[str]) -> li
         # The word is about what has happened, so nothing may be under way.
         session.take_agent_lock("--not-done").release()
         latest = session.reread("note", wait=False)
+        if any(attempt.holder for attempt in latest.result.journal.open_attempts):
+            raise RefusedError(
+                "a worker lost contact while sending, and may only be paused. Make sure that it has stopped "
+                f"for good, and say so first: `reread note {session.operation_id} --stopped`."
+            )
         if name not in contract.effects:
             _declare_not_started(session, name)
             return []

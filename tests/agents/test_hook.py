@@ -398,7 +398,7 @@ def test_a_call_with_no_gate_loads_neither_the_contract_nor_the_judge(host, desk
     assert (ran.stdout, "reread.run.hook" in ran.stderr) == ("", True)
     assert not [
         name
-        for name in ("syntax_yaml", "contract.parse", "judge.verdict", "run.session")
+        for name in ("syntax.yaml", "contract.parse", "judge.verdict", "run.session")
         if name in ran.stderr
     ]
 

@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 from support.worlds import BLIND, COMPLETE, SALT, World, file, files
 
-from reread.sources.workbook import CELLS
+from reread.sources.workbook.shapes import CELLS
 from reread.tables import Shape, Table
 from reread.values.secrets import hide
 from reread.values.types import Formula, Unreadable

@@ -17,8 +17,10 @@ import reread
 from reread import limits
 from reread.errors import ReadError
 from reread.sources import conformance
-from reread.sources.mail import Mail, MailOptions, imap, imap_connection
-from reread.sources.mail.imap_options import Place
+from reread.sources.mail import Mail, MailOptions
+from reread.sources.mail.imap import connection as imap_connection
+from reread.sources.mail.imap import reading as imap
+from reread.sources.mail.imap.options import Place
 from reread.sources.request import Request
 from reread.tables import Batch, Gap
 

@@ -266,7 +266,7 @@ def test_large_tree_is_passed_on_and_a_move_is_then_a_gap(tmp_path, monkeypatch)
 def test_interrupt(tmp_path):
     cancelled = threading.Event()
     cancelled.set()
-    with pytest.raises(ReadError, match="interrupted"):
+    with pytest.raises(ReadError, match="cancelled"):
         listing.Tree(tmp_path, [], Request(folder=tmp_path, cancelled=cancelled)).list()
 
 

@@ -8,11 +8,11 @@ from support.table_files import gather
 
 from reread.errors import ReadError
 from reread.sources.request import Request
-from reread.sources.table import TableFile
+from reread.sources.table import TableSource
 
 
 def table(**options):
-    return TableFile(msgspec.convert({"type": "table", **options}, TableFile.options_type))
+    return TableSource(msgspec.convert({"type": "table", **options}, TableSource.options_type))
 
 
 def test_reads_a_file_and_leaves_it_alone(tmp_path):

@@ -21,7 +21,7 @@ from reread.contract.language import (
 from reread.contract.mistake import Mistake, exactly_one
 from reread.contract.model import Check, Operand, Place, Rule, Selection, Template
 from reread.contract.names import Directory
-from reread.contract.syntax import PLAIN_DECIMAL, number
+from reread.contract.syntax.common import PLAIN_DECIMAL, number
 from reread.contract.texts import check_sql
 from reread.sources.options import names
 

@@ -14,10 +14,10 @@ from typing import Any
 import msgspec
 
 from reread import limits
-from reread.contract import syntax
 from reread.contract.mistake import Mistake
 from reread.contract.model import Place, error_at
-from reread.contract.syntax_json import json_mistake, read_json
+from reread.contract.syntax.common import HALF_CHARACTER, SURROGATE, too_deep, too_large, too_many
+from reread.contract.syntax.json import json_mistake, read_json
 from reread.values.types import spell, to_number
 
 _BOMS = (
@@ -45,16 +45,16 @@ def read_document(text: str, file: str = "contract") -> Document:
 
 def _read(text: str, file: str) -> tuple[Any, Mapping[Place, int]]:
     if len(text) > limits.CONTRACT_BYTES or len(text.encode("utf-8", "replace")) > limits.CONTRACT_BYTES:
-        raise syntax.too_large()
-    if not text.isascii() and (half := syntax.SURROGATE.search(text)):
-        raise Mistake((), syntax.HALF_CHARACTER, text.count("\n", 0, half.start()) + 1)
+        raise too_large()
+    if not text.isascii() and (half := SURROGATE.search(text)):
+        raise Mistake((), HALF_CHARACTER, text.count("\n", 0, half.start()) + 1)
     if re.match(r"\s*\{", text):
         try:
             return read_json(text)
         except json.JSONDecodeError as error:
             if file.lower().endswith(".json"):
                 raise json_mistake(error) from None
-    from reread.contract.syntax_yaml import read_yaml
+    from reread.contract.syntax.yaml import read_yaml
 
     return read_yaml(text)
 
@@ -62,7 +62,7 @@ def _read(text: str, file: str) -> tuple[Any, Mapping[Place, int]]:
 def decode(data: bytes, file: str = "contract") -> str:
     """A contract file's bytes as text: UTF-8, UTF-16, UTF-32 or Windows-1252."""
     if len(data) > limits.CONTRACT_BYTES:
-        raise error_at(file, {}, (), syntax.too_large().message)
+        raise error_at(file, {}, (), too_large().message)
     for encoding in _encodings(data):
         try:
             return data.decode(encoding)
@@ -100,11 +100,11 @@ class _Plain:
     def of(self, thing: Any, place: Place) -> Any:
         self.nodes += 1
         if self.nodes > limits.CONTRACT_NODES:
-            raise syntax.too_many()
+            raise too_many()
         if not isinstance(thing, Mapping | list | tuple):
             return self._measured(_scalar(thing, place), place)
         if len(place) >= limits.NESTING:
-            raise syntax.too_deep()
+            raise too_deep()
         if not isinstance(thing, Mapping):
             return [self.of(inner, (*place, index)) for index, inner in enumerate(thing)]
         plain = {}
@@ -119,9 +119,9 @@ class _Plain:
         if isinstance(value, str):
             self.characters += len(value)
             if self.characters > limits.CONTRACT_BYTES:
-                raise syntax.too_large()
-            if syntax.SURROGATE.search(value):
-                raise Mistake(place, syntax.HALF_CHARACTER)
+                raise too_large()
+            if SURROGATE.search(value):
+                raise Mistake(place, HALF_CHARACTER)
         return value
 
 

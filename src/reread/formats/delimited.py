@@ -8,6 +8,7 @@ from typing import IO
 
 from reread import limits
 from reread.errors import ReadError
+from reread.formats.batching import in_batches
 from reread.formats.decoding import lines_of, text_blocks
 from reread.formats.dialect import NO_DELIMITER, Dialect, find_dialect
 from reread.formats.header import SEARCHED_ROWS, column_names, count_named, is_empty, record_above, used_width
@@ -59,8 +60,7 @@ def read_delimited(
         )
     rows = _Rows(stream, options, dialect)
     records = _records(rows, columns)
-    while batch := list(islice(records, limits.BATCH_RECORDS)):
-        yield Batch(batch)
+    yield from in_batches(records)
     if rows.gap:
         yield rows.gap
 

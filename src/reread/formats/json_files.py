@@ -6,6 +6,7 @@ from typing import IO
 
 from reread import limits
 from reread.errors import ReadError
+from reread.formats.batching import in_batches
 from reread.formats.decoding import lines_of, text_blocks
 from reread.formats.json_values import parse_json, parse_json_text, records_at
 from reread.formats.options import InputOptions
@@ -23,8 +24,7 @@ def read_json(
         document = [document]
     records = records_at(document, options.records)
     yield Shape()
-    for start in range(0, len(records), limits.BATCH_RECORDS):
-        yield Batch(records[start : start + limits.BATCH_RECORDS])
+    yield from in_batches(records)
 
 
 def read_json_lines(stream: IO[bytes], options: InputOptions) -> Iterator[Shape | Batch | Gap]:

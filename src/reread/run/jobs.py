@@ -50,7 +50,7 @@ def ending_of(job: Job, status: str) -> Ending | None:
 
 
 def _by_service(spec: SourceSpec, job_id: str, request: Request) -> JobStatus:
-    from reread.sources.services.api import RefusalError
+    from reread.sources.http.client import RefusalError
     from reread.sources.services.base import Service
 
     kind = source_type(spec.type)

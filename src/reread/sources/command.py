@@ -18,7 +18,7 @@ from reread.formats.read import read_text
 from reread.processes import Outcome, run_process
 from reread.sources.base import Piece, Source
 from reread.sources.options import Duration, SourceOptions, names
-from reread.sources.request import Request
+from reread.sources.request import Request, stop_if
 from reread.tables import MAIN, Gap
 from reread.values.durations import seconds
 from reread.values.interpreters import code_positions, with_code_as_written
@@ -68,8 +68,7 @@ class Command(Source[CommandOptions]):
                 raise ReadError(f"{program} {outcome.failure}{fix}", transient=transient)
             try:
                 for piece in self._parse(outcome, request):
-                    if request.cancelled.is_set():
-                        raise ReadError("the read was cancelled", transient=True)
+                    stop_if(request.cancelled)
                     # The program has ended, so time will not complete what it printed.
                     yield Gap(f"the output of {program}: {piece.reason}") if isinstance(piece, Gap) else piece
             except ReadError as error:

@@ -16,7 +16,7 @@ class ReplyOptions(SourceOptions, kw_only=True, frozen=True):
                 raise ValueError(f"A `reply` source takes no `{name}`. Remove it.")
 
 
-class Reply(Source[ReplyOptions]):
+class ReplySource(Source[ReplyOptions]):
     options_type = ReplyOptions
 
     def read(self, request: Request) -> Iterator[Piece]:

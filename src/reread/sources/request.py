@@ -64,3 +64,8 @@ class Request:
         if name.isidentifier() or more:
             raise ReadError(f"{{{name}}} has no value here")
         return f"{{{name}}}"  # a script's own braces, as in awk's {print $1}
+
+
+def stop_if(cancelled: threading.Event) -> None:
+    if cancelled.is_set():
+        raise ReadError("the read was cancelled", transient=True)

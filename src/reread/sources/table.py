@@ -13,7 +13,7 @@ from reread.formats.options import InputOptions
 from reread.formats.read import cannot_open, check_options, read_file
 from reread.sources.base import Piece, Source
 from reread.sources.options import SourceOptions, names
-from reread.sources.request import Request
+from reread.sources.request import Request, stop_if
 from reread.tables import MAIN, Shape
 
 _Format = Annotated[
@@ -22,7 +22,7 @@ _Format = Annotated[
 _Delimiter = Annotated[str, Meta(min_length=1, max_length=1, description="The character between cells.")]
 
 
-class TableFileOptions(SourceOptions, kw_only=True, frozen=True):
+class TableSourceOptions(SourceOptions, kw_only=True, frozen=True):
     path: Annotated[str, Meta(min_length=1, description="The file, relative to the contract.")]
     format: _Format | None = None
     delimiter: _Delimiter | None = None
@@ -45,8 +45,8 @@ class TableFileOptions(SourceOptions, kw_only=True, frozen=True):
         )
 
 
-class TableFile(Source[TableFileOptions]):
-    options_type = TableFileOptions
+class TableSource(Source[TableSourceOptions]):
+    options_type = TableSourceOptions
 
     def read(self, request: Request) -> Iterator[Piece]:
         path = request.path(self.options.path)
@@ -62,8 +62,7 @@ class TableFile(Source[TableFileOptions]):
             named_fields=(*request.named_fields.get(MAIN, ()), *names(self.options.key)),
             is_input=False,
         ):
-            if request.cancelled.is_set():
-                raise ReadError("the read was cancelled", transient=True)
+            stop_if(request.cancelled)
             yield piece
 
     def paths(self, request: Request) -> list[Path]:

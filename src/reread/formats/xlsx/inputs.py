@@ -1,11 +1,10 @@
 """One tab of a workbook, read as an input."""
 
 from collections.abc import Collection, Iterator, Sequence
-from itertools import islice
 from pathlib import Path
 
-from reread import limits
 from reread.errors import ReadError, suggest
+from reread.formats.batching import in_batches
 from reread.formats.options import InputOptions
 from reread.formats.xlsx.areas import table_area
 from reread.formats.xlsx.book import Book, Tab, open_book
@@ -43,8 +42,7 @@ def read_tab(
         records = (_results(record) for _, record, _ in table.rows() if record is not None)
         # A formula copied down past the data gives empty text: a person sees no row there.
         shown = (record for record in records if any(value is not None for value in record.values()))
-        while batch := list(islice(shown, limits.BATCH_RECORDS)):
-            yield Batch(batch)
+        yield from in_batches(shown)
 
 
 def _choose(book: Book, name: str | None) -> Tab:

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from reread.errors import ReadError
-from reread.sources.request import Request
+from reread.sources.request import Request, stop_if
 from reread.tables import Gap
 from reread.values.globs import escape_glob, excluder
 from reread.values.types import nfc
@@ -40,8 +39,7 @@ class Tree:
         listing = Listing()
         waiting = [""]  # a stack, not recursion, so that no depth overflows
         while waiting:
-            if self._cancelled.is_set():
-                raise ReadError("the read was interrupted", transient=True)
+            stop_if(self._cancelled)
             folder = waiting.pop()
             try:
                 waiting += self._enter(folder, listing)

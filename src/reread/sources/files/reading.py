@@ -9,11 +9,10 @@ import os
 import stat
 
 from reread import limits
-from reread.errors import ReadError
 from reread.formats.pdf import PdfText
 from reread.sources.files.content import ON_DEMAND, content_field, too_large
 from reread.sources.files.listing import Kind, shown, unreadable
-from reread.sources.request import Request
+from reread.sources.request import Request, stop_if
 from reread.tables import Gap
 from reread.values.types import Record, Unreadable, Value
 
@@ -91,8 +90,7 @@ class Reader:
             digest, chunk = hashlib.sha256(), memoryview(bytearray(limits.MIB))
             left = os.fstat(descriptor).st_size  # a file that grows without end is not chased
             while left > 0 and (count := stream.readinto(chunk)):
-                if self._request.cancelled.is_set():
-                    raise ReadError("the read was interrupted", transient=True)
+                stop_if(self._request.cancelled)
                 digest.update(chunk[:count])
                 left -= count
             return digest.hexdigest()

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import stat
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
@@ -14,13 +13,15 @@ from msgspec.structs import replace
 
 from reread import limits
 from reread.errors import ReadError
+from reread.formats.batching import in_batches
 from reread.formats.pdf import PdfText
 from reread.sources.base import Piece, Source
 from reread.sources.files.content import FILES, FOLDERS
+from reread.sources.files.excluding import Exclude, check_exclude
 from reread.sources.files.listing import Kind, Listing, Tree, shown
 from reread.sources.files.reading import Reader
-from reread.sources.options import Names, SourceOptions, names
-from reread.sources.request import Request
+from reread.sources.options import SourceOptions, names
+from reread.sources.request import Request, stop_if
 from reread.tables import MAIN, Batch, Gap
 from reread.values.types import Record
 
@@ -34,17 +35,11 @@ _FEW_RECORDS = 20
 
 class FilesOptions(SourceOptions, kw_only=True, frozen=True):
     path: Annotated[str, Meta(min_length=1, description="The folder, or one file.")]
-    exclude: Annotated[Names, Meta(description="Globs for files and folders that are not watched.")] = []  # noqa: RUF012
+    exclude: Exclude = []  # noqa: RUF012
     keep: Annotated[bool, Meta(description="Store the content of each file at begin.")] = False
 
     def __post_init__(self) -> None:
         check_exclude(self.exclude)
-
-
-def check_exclude(patterns: Names) -> None:
-    for pattern in names(patterns):
-        if pattern.startswith("!"):
-            raise ValueError(f"exclude cannot take back a pattern with {pattern!r}. Narrow the others")
 
 
 class Files(Source[FilesOptions]):
@@ -115,7 +110,7 @@ class _Walk:
         yield from (replace(gap, table=MAIN) for gap in self._gaps.values())
         if folders:
             paths = sorted(shown(path) for path, (kind, _) in listing.entries.items() if kind == "folder")
-            yield from _batches(map(self._folder, paths), FOLDERS.name)
+            yield from in_batches(map(self._folder, paths), FOLDERS.name)
 
     def _folder(self, path: str) -> Record:
         record: Record = {"path": path, "name": path.rpartition("/")[2]}
@@ -144,8 +139,7 @@ class _Walk:
         pool = ThreadPoolExecutor(min(4, os.cpu_count() or 1))
         try:
             for path in unread:
-                if cancelled.is_set():
-                    raise ReadError("the read was interrupted", transient=True)
+                stop_if(cancelled)
                 kind = listing.entries[path][0]
                 if kind == "folder":
                     continue
@@ -165,12 +159,7 @@ class _Walk:
 
     def _release(self) -> Iterator[Batch]:
         held, self._held = self._held, {}
-        return _batches((held[path] for path in sorted(held)), MAIN)
-
-
-def _batches(records: Iterator[Record], table: str) -> Iterator[Batch]:
-    while some := list(islice(records, limits.BATCH_RECORDS)):
-        yield Batch(some, table)
+        return in_batches((held[path] for path in sorted(held)), MAIN)
 
 
 def _content_bytes(record: Record) -> int:

@@ -7,27 +7,26 @@ from typing import Annotated, Literal
 from msgspec import Meta
 from msgspec.structs import replace
 
-from reread import limits
 from reread.errors import ReadError
+from reread.formats.batching import in_batches
 from reread.formats.pdf import PdfText
-from reread.sources.accounts import PASSES, Api, place, side_by_side
+from reread.sources.accounts.api import PASSES, Api, place, side_by_side
+from reread.sources.accounts.login import Token, Url
 from reread.sources.base import Piece, Source
 from reread.sources.files.content import FILES, FOLDERS
-from reread.sources.files.source import check_exclude
+from reread.sources.files.excluding import Exclude, check_exclude
 from reread.sources.google.drive_files import FIELDS, File, FileReader
 from reread.sources.google.login import (
     CredentialsFile,
     Page,
-    Token,
-    Url,
     check_login,
     next_page,
     object_id,
     signed_in,
 )
-from reread.sources.options import Duration, Names, SourceOptions, names
+from reread.sources.options import Duration, SourceOptions, names
 from reread.sources.request import Request
-from reread.tables import MAIN, Batch, Gap
+from reread.tables import MAIN, Gap
 from reread.values.globs import escape_glob, excluder
 from reread.values.types import Record, nfc
 
@@ -41,7 +40,7 @@ DRIVE_FILES = replace(
 
 class DriveOptions(SourceOptions, kw_only=True, frozen=True):
     folder: Annotated[str, Meta(description="The folder's id, or its address in the browser.")]
-    exclude: Annotated[Names, Meta(description="Globs for files and folders that are not watched.")] = []  # noqa: RUF012
+    exclude: Exclude = []  # noqa: RUF012
     token: Token | None = None
     credentials_file: CredentialsFile | None = None
     url: Url = "https://www.googleapis.com"
@@ -106,10 +105,10 @@ class Drive(Source[DriveOptions]):
                     break
         entries = sorted(tree.entries.values(), key=lambda each: (each[0], each[1].id))
         results = [found.get(each) for each in entries]
-        yield from _batches([each for each in results if isinstance(each, dict)], MAIN)
+        yield from in_batches([each for each in results if isinstance(each, dict)], MAIN)
         if self.options.watches(FOLDERS.name):
             paths = (path for path, file in entries if file.is_folder)
-            yield from _batches([{"path": p, "name": p.rpartition("/")[2]} for p in paths], FOLDERS.name)
+            yield from in_batches([{"path": p, "name": p.rpartition("/")[2]} for p in paths], FOLDERS.name)
         yield from (each for each in results if isinstance(each, Gap))
         yield from tree.gaps
         if not steady:
@@ -153,8 +152,3 @@ def _children(api: Api, prefix: str, folder: File) -> list[File | Gap]:
         if page.incomplete_search:
             found.append(Gap(f"Drive says that its search of {what} was incomplete", transient=True))
     return found
-
-
-def _batches(records: list[Record], table: str) -> Iterator[Batch]:
-    for at in range(0, len(records), limits.BATCH_RECORDS):
-        yield Batch(records[at : at + limits.BATCH_RECORDS], table)

@@ -4,11 +4,11 @@ import datetime as dt
 import hashlib
 
 from reread import limits
-from reread.errors import ReadError
 from reread.formats.pdf import PdfText
-from reread.sources.accounts import Api, Object, RefusalError
+from reread.sources.accounts.api import Api, Object
 from reread.sources.files.content import ON_DEMAND, content_field, too_large
-from reread.sources.request import Request
+from reread.sources.http.client import RefusalError
+from reread.sources.request import Request, stop_if
 from reread.tables import MAIN, Gap
 from reread.values.types import Record, Unreadable, Value
 
@@ -89,8 +89,7 @@ class FileReader:
         return data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
 
     def _download(self, path: str, *segments: str, params: dict[str, str]) -> bytes:
-        if self._request.cancelled.is_set():
-            raise ReadError("the read was interrupted", transient=True)
+        stop_if(self._request.cancelled)
         call = self._api.call("drive", "v3", "files", *segments, params=params)
         return self._api.fetch(call, f"the file {path}").body
 

@@ -8,10 +8,16 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from msgspec import Meta
 
 from reread.errors import ReadError, suggest
-from reread.sources.accounts import Api, Object, place
+from reread.sources.accounts.api import Api, Object, place
+from reread.sources.accounts.login import Token, Url
+from reread.sources.accounts.mailbox import (
+    MailboxOptions,
+    UnreadableMessageError,
+    parse_message,
+    read_mailbox,
+)
 from reread.sources.base import Piece, Source
-from reread.sources.google.login import CredentialsFile, Page, Token, Url, check_login, next_page, signed_in
-from reread.sources.mail.hosted import MailboxOptions, UnreadableMessageError, parse_message, read_mailbox
+from reread.sources.google.login import CredentialsFile, Page, check_login, next_page, signed_in
 from reread.sources.mail.records import MESSAGES
 from reread.sources.options import Duration
 from reread.sources.request import Request

@@ -10,28 +10,21 @@ from msgspec import Meta
 
 from reread import limits
 from reread.errors import ReadError
-from reread.sources import accounts
-from reread.sources.accounts import Api, LoginReply, Object, login_exchange, missing_extra, refused_login
-from reread.sources.http.client import Call, Client, build_call
+from reread.sources.accounts.api import Api, Object
+from reread.sources.accounts.login import Login, LoginReply, login_exchange, refused_login
+from reread.sources.extras import missing_extra
+from reread.sources.http.client import Call, Client, build_call, open_client
 from reread.sources.request import Request
 
-Token = Annotated[str, Meta(description=accounts.TOKEN)]
-Url = Annotated[str, Meta(description=accounts.URL)]
 CredentialsFile = Annotated[str, Meta(description="A service account's key, or an authorized user's file.")]
 
 _SCOPES = "https://www.googleapis.com/auth/"
 _TOKEN_URL = "https://oauth2.googleapis.com/token"
 
 
-class Login(Protocol):
-    @property
-    def url(self) -> str: ...
-    @property
-    def token(self) -> str | None: ...
+class GoogleLogin(Login, Protocol):
     @property
     def credentials_file(self) -> str | None: ...
-    @property
-    def timeout(self) -> str | None: ...
 
 
 class Page(Object, frozen=True, kw_only=True):
@@ -42,7 +35,7 @@ def next_page(call: Call, page: Page) -> Call | None:
     return call.with_params({"pageToken": page.next_page_token}) if page.next_page_token else None
 
 
-def check_login(login: Login) -> None:
+def check_login(login: GoogleLogin) -> None:
     if (login.token is None) == (login.credentials_file is None):
         raise ValueError('give either `token: "${GOOGLE_TOKEN}"` or `credentials_file`')
 
@@ -58,10 +51,10 @@ def object_id(written: str, option: str, request: Request) -> str:
 
 
 @contextmanager
-def signed_in(login: Login, request: Request, scope: str, user: str | None = None) -> Iterator[Api]:
+def signed_in(login: GoogleLogin, request: Request, scope: str, user: str | None = None) -> Iterator[Api]:
     """`user` is the one for whom a service account acts."""
     root = build_call(request, login.url)
-    with accounts.open_client(login.timeout, request) as client:
+    with open_client(login.timeout, request) as client:
         if login.credentials_file is None:
             token = request.fill(login.token or "")
         else:
@@ -91,7 +84,7 @@ def _fresh_token(info: dict[str, Any], client: Client, scope: str, user: str | N
         from google.auth.exceptions import GoogleAuthError
         from google.oauth2 import credentials, service_account
     except ImportError:
-        raise missing_extra("google-auth", "google") from None
+        raise missing_extra("`credentials_file`", "google", "google-auth") from None
 
     def send(
         url: str, method: str = "GET", body: Any = None, headers: Mapping[str, str] | None = None, **_: object

@@ -6,13 +6,15 @@ from typing import Annotated
 from msgspec import Meta
 
 from reread.errors import ReadError
-from reread.sources.accounts import place
+from reread.sources.accounts.api import place
+from reread.sources.accounts.login import Token, Url
 from reread.sources.base import Piece
-from reread.sources.google.login import CredentialsFile, Token, Url, check_login, object_id, signed_in
+from reread.sources.google.login import CredentialsFile, check_login, object_id, signed_in
 from reread.sources.google.spreadsheet import FIELDS, Spreadsheet, SpreadsheetGrid
 from reread.sources.options import Duration
 from reread.sources.request import Request
-from reread.sources.workbook import GridOptions, GridSource
+from reread.sources.workbook.grid import GridSource
+from reread.sources.workbook.options import GridOptions
 from reread.values.types import fold
 
 

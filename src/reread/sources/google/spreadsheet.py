@@ -12,7 +12,7 @@ from reread.formats.xlsx.book import Tab
 from reread.formats.xlsx.numbers import Clock, clock_of, read_number, read_serial
 from reread.formats.xlsx.parts import Part, chart_definition, chart_parts, tab_part
 from reread.formats.xlsx.rows import Cells, Row
-from reread.sources.accounts import Object
+from reread.sources.accounts.api import Object
 from reread.values.formulas import LAST_COLUMN, LAST_ROW, FormulaColumn, canonical_formula, column_letters
 from reread.values.types import Formula, Unreadable, Value, fold
 

@@ -8,15 +8,25 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Self
+from typing import Any, Self
 
 from reread import limits
 from reread.errors import ReadError
 from reread.sources.http.calls import Call, build_call
-from reread.sources.http.replies import NoReplyError, Reply, StatusError
-from reread.values.durations import spell_duration
+from reread.sources.http.replies import NoReplyError, RefusalError, Reply, StatusError
+from reread.sources.request import Request
+from reread.values.durations import seconds, spell_duration
 
-__all__ = ["Call", "Client", "NoReplyError", "Reply", "StatusError", "build_call"]
+__all__ = [
+    "Call",
+    "Client",
+    "NoReplyError",
+    "RefusalError",
+    "Reply",
+    "StatusError",
+    "build_call",
+    "open_client",
+]
 
 FIRST_PAUSE_SECONDS = 0.1  # doubled at each retry
 _REDIRECTS = (301, 302, 303, 307, 308)
@@ -107,3 +117,8 @@ class Client:
             reason = f"the service did not finish within the `timeout` of {spell_duration(self._seconds)}"
             raise NoReplyError(reason, sent=False, transient=True)
         return left
+
+
+def open_client(timeout: str | None, request: Request, **pacing: Any) -> Client:
+    """For one read of a source, within its `timeout` option."""
+    return Client(seconds=seconds(timeout) if timeout else None, cancelled=request.cancelled, **pacing)

@@ -84,6 +84,14 @@ class StatusError(ReadError):
         self.reply = reply
 
 
+class RefusalError(ReadError):
+    """A StatusError, put in the contract's words by a source that knows the service."""
+
+    def __init__(self, reason: str, reply: Reply) -> None:
+        super().__init__(reason, transient=reply.is_transient())
+        self.status, self.body = reply.status, reply.body
+
+
 def _moment(text: str) -> float | None:
     if not text:
         return None

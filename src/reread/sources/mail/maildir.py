@@ -14,7 +14,7 @@ from reread.errors import ReadError
 from reread.formats.message import Message
 from reread.sources.files.listing import shown
 from reread.sources.mail.records import PAUSES, message_record
-from reread.sources.request import Request
+from reread.sources.request import Request, stop_if
 from reread.tables import Batch, Gap
 from reread.values.types import Record
 
@@ -94,8 +94,7 @@ def _list(root: Path) -> _Listing:
 
 
 def _read(root: Path, file: str, request: Request) -> Message | Gap:
-    if request.cancelled.is_set():
-        raise ReadError("the read was interrupted", transient=True)
+    stop_if(request.cancelled)
     try:
         return Message(_content(root / file))
     except FileNotFoundError:

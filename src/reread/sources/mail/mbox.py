@@ -15,7 +15,7 @@ from reread.errors import ReadError
 from reread.formats.message import Message
 from reread.formats.message.headers import first
 from reread.sources.mail.records import PAUSES, message_record
-from reread.sources.request import Request
+from reread.sources.request import Request, stop_if
 from reread.tables import Batch, Gap
 from reread.values.types import Record
 
@@ -99,8 +99,7 @@ def _locked(file: BinaryIO) -> bool:
 def _messages(lines: Iterator[bytes], request: Request) -> Iterator[Record | Gap]:
     copies: Counter[str] = Counter()
     for number, (data, last) in enumerate(_split(lines), 1):
-        if request.cancelled.is_set():
-            raise ReadError("the read was interrupted")
+        stop_if(request.cancelled)
         cut = Gap(f"the mbox ends in the middle of message {number}", transient=True)
         try:
             message = Message(data if _overflows(data) else _without_blank_end(data))

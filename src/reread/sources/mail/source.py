@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from reread.errors import ReadError
 from reread.sources.base import Piece, Source
-from reread.sources.mail.imap_options import ImapOptions, place_of
+from reread.sources.mail.imap.options import ImapOptions, place_of
 from reread.sources.mail.maildir import FOLDERS, read_maildir
 from reread.sources.mail.mbox import lock_path, read_mbox
 from reread.sources.mail.records import MESSAGES
@@ -48,7 +48,7 @@ class Mail(Source[MailOptions]):
     def look_up(self, request: Request, questions: Sequence[Question]) -> list[list[Record] | Gap | None]:
         if self.options.url is None:
             return super().look_up(request, questions)
-        from reread.sources.mail.imap import look_up_imap
+        from reread.sources.mail.imap.reading import look_up_imap
 
         return look_up_imap(self.options, request, questions)
 
@@ -60,7 +60,7 @@ class Mail(Source[MailOptions]):
 
     def read(self, request: Request) -> Iterator[Piece]:
         if self.options.url is not None:
-            from reread.sources.mail.imap import read_imap
+            from reread.sources.mail.imap.reading import read_imap
 
             yield from read_imap(self.options, request)
             return

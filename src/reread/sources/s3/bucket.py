@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from reread import limits
 from reread.errors import ReadError
-from reread.sources.request import Request
+from reread.sources.request import Request, stop_if
 from reread.sources.s3.client import error_code, failure
 from reread.tables import Gap
 
@@ -96,5 +96,4 @@ class Bucket:
         return Content(digest.hexdigest(), b"".join(chunks)) if size == entry.size else changed
 
     def _go_on(self) -> None:
-        if self._cancelled.is_set():
-            raise ReadError("the read was interrupted", transient=True)
+        stop_if(self._cancelled)

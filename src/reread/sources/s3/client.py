@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from reread import limits
 from reread.errors import ReadError
+from reread.sources.extras import missing_extra
 from reread.sources.request import Request
 from reread.sources.s3.options import S3Options
 
@@ -32,10 +33,7 @@ def open_client(options: S3Options, request: Request) -> Any:
         from botocore.config import Config
         from botocore.exceptions import BotoCoreError
     except ImportError:
-        raise ReadError(
-            "S3 needs the package boto3. In a clone of reread, run: pip install '.[s3]'. "
-            "Elsewhere, in the environment that has reread, run: pip install boto3"
-        ) from None
+        raise missing_extra("S3", "s3", "boto3") from None
     url = request.fill(options.url)
     try:
         config = Config(

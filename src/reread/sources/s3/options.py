@@ -5,14 +5,14 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from reread.sources.files.source import check_exclude
-from reread.sources.options import Names, SourceOptions
+from reread.sources.files.excluding import Exclude, check_exclude
+from reread.sources.options import SourceOptions
 
 
 class S3Options(SourceOptions, kw_only=True, frozen=True):
     bucket: Annotated[str, Meta(min_length=1, description="The bucket's name.")]
     prefix: Annotated[str, Meta(description="The folder within the bucket, if not all of it.")] = ""
-    exclude: Annotated[Names, Meta(description="Globs for files and folders that are not watched.")] = []  # noqa: RUF012
+    exclude: Exclude = []  # noqa: RUF012
     url: Annotated[str, Meta(description="The endpoint, for a server other than Amazon's.")] = ""
     region: Annotated[str, Meta(description="The bucket's region.")] = ""
     profile: Annotated[str, Meta(description="A profile in the AWS files.")] = ""

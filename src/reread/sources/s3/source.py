@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 from reread import limits
 from reread.errors import ReadError
+from reread.formats.batching import in_batches
 from reread.formats.pdf import PdfText
 from reread.sources.base import Piece, Source
 from reread.sources.files.content import FILES, FOLDERS, ON_DEMAND, content_field, too_large
@@ -14,7 +15,7 @@ from reread.sources.request import Request
 from reread.sources.s3.bucket import Bucket, Content, Entry
 from reread.sources.s3.client import AT_ONCE, open_client
 from reread.sources.s3.options import S3Options
-from reread.tables import MAIN, Batch, Gap
+from reread.tables import MAIN, Gap
 from reread.values.globs import escape_glob, excluder
 from reread.values.types import Record, nfc
 
@@ -82,10 +83,10 @@ class _Walk:
         else:
             gap = Gap("the bucket kept changing while it was read", transient=True)
         found = [self._read[key] for key in sorted(self._read)]
-        yield from _batches([each for each in found if isinstance(each, dict)], MAIN)
+        yield from in_batches([each for each in found if isinstance(each, dict)], MAIN)
         yield from (Gap(each.reason, each.transient, MAIN) for each in found if isinstance(each, Gap))
         if watches(FOLDERS.name):
-            yield from _batches([_named(path) for path in sorted(folders)], FOLDERS.name)
+            yield from in_batches([_named(path) for path in sorted(folders)], FOLDERS.name)
         if gap:
             yield gap
 
@@ -136,8 +137,3 @@ class _Walk:
 def _named(key: str) -> Record:
     path = nfc(key)
     return {"path": path, "name": path.rpartition("/")[2]}
-
-
-def _batches(records: list[Record], table: str) -> Iterator[Batch]:
-    for start in range(0, len(records), limits.BATCH_RECORDS):
-        yield Batch(records[start : start + limits.BATCH_RECORDS], table)

@@ -7,9 +7,9 @@ from msgspec import Meta
 
 from reread.errors import ReadError
 from reread.sources.http.calls import escape
-from reread.sources.http.client import Reply
+from reread.sources.http.client import RefusalError, Reply
 from reread.sources.http.options import Pages
-from reread.sources.services.api import Api, RefusalError
+from reread.sources.services.api import Api
 from reread.sources.services.base import Name, Schema, Service, ServiceOptions, Url, apart, hint
 from reread.tables import Shape
 from reread.values.types import Record, fold

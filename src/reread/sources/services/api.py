@@ -7,19 +7,11 @@ from typing import Any
 
 from reread.errors import ReadError
 from reread.sources.http.calls import Call
-from reread.sources.http.client import Client, NoReplyError, Reply, StatusError
+from reread.sources.http.client import Client, NoReplyError, RefusalError, StatusError
 from reread.sources.http.listing import Identity, listing
 from reread.sources.http.options import Pages
 from reread.sources.http.paging import Layout
 from reread.sources.request import Request
-
-
-class RefusalError(ReadError):
-    """The service answered, and not with success."""
-
-    def __init__(self, reason: str, reply: Reply) -> None:
-        super().__init__(reason, transient=reply.is_transient())
-        self.status, self.body = reply.status, reply.body
 
 
 @dataclass(frozen=True, repr=False)

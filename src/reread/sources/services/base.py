@@ -12,7 +12,7 @@ from msgspec.structs import force_setattr
 from reread.errors import ReadError, suggest
 from reread.sources.base import Piece, Question, Source
 from reread.sources.http.calls import Call, build_call, origin
-from reread.sources.http.client import Client, Reply
+from reread.sources.http.client import Reply, open_client
 from reread.sources.options import Duration, SourceOptions, names
 from reread.sources.request import Request
 from reread.sources.services.api import Api
@@ -132,13 +132,7 @@ class Service(Source[OptionsT]):
 
     @contextmanager
     def connect(self, request: Request) -> Iterator[Api]:
-        timeout = self.options.timeout
-        with Client(
-            seconds=seconds(timeout) if timeout else None,
-            cancelled=request.cancelled,
-            pace=self.pace,
-            wait_for=self.wait_for,
-        ) as client:
+        with open_client(self.options.timeout, request, pace=self.pace, wait_for=self.wait_for) as client:
             try:
                 yield Api(self.name, client, self.sign_in(request), request)
             except (LookupError, TypeError, AttributeError, ValueError):

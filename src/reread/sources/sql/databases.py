@@ -7,6 +7,7 @@ from urllib.parse import parse_qs, quote, unquote
 
 from reread import limits
 from reread.errors import ReadError
+from reread.sources.extras import missing_extra
 from reread.sources.request import Request
 from reread.sources.sql.dialect import Database
 from reread.sources.sql.options import SqlOptions
@@ -45,26 +46,24 @@ def _sqlite(url: str, request: Request, timeout: float) -> Database:
 
 
 def _postgres(url: str, request: Request, timeout: float) -> Database:
-    _need("psycopg", "PostgreSQL", "postgres")
+    _need("psycopg", "PostgreSQL", "postgres", "psycopg[binary]")
     from reread.sources.sql.postgres.connection import Postgres
 
     return Postgres(url, request, timeout)
 
 
 def _mysql(url: str, request: Request, timeout: float) -> Database:
-    _need("pymysql", "MySQL or MariaDB", "mysql")
+    _need("pymysql", "MySQL or MariaDB", "mysql", "pymysql[rsa]")
     from reread.sources.sql.mysql.connection import Mysql
 
     return Mysql(url, request, timeout)
 
 
-def _need(driver: str, system: str, extra: str) -> None:
+def _need(driver: str, system: str, extra: str, requirement: str) -> None:
     try:
         importlib.import_module(driver)
     except ImportError:
-        raise ReadError(
-            f"reading {system} needs the extra `{extra}`. In a clone of reread, run: pip install '.[{extra}]'"
-        ) from None
+        raise missing_extra(system, extra, requirement) from None
 
 
 _DIALECTS: dict[str, Callable[[str, Request, float], Database]] = {

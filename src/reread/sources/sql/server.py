@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain
 
 from reread import limits
-from reread.errors import ReadError
+from reread.sources.request import stop_if
 from reread.sources.sql.cells import Rows
 from reread.sources.sql.dialect import Column, Relation, TableError
 from reread.sources.sql.scope import Predicate
@@ -84,8 +84,7 @@ class ServerSnapshot(ABC):
             make = self._maker(columns)
             for rows in self._fetch(relation, columns, query, tail):
                 left -= time.monotonic() - started
-                if self._cancelled.is_set():
-                    raise ReadError("the read was cancelled", transient=True)
+                stop_if(self._cancelled)
                 if left < 0:
                     raise too_slow(self._timeout)
                 yield make(rows)

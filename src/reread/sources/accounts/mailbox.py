@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 from msgspec import Meta
 
-from reread import limits
 from reread.errors import ReadError
-from reread.sources.accounts import PASSES, RefusalError, side_by_side
+from reread.formats.batching import in_batches
+from reread.sources.accounts.api import PASSES, side_by_side
 from reread.sources.base import Piece
+from reread.sources.http.client import RefusalError
 from reread.sources.mail.records import message_record
 from reread.sources.options import Duration, SourceOptions
 from reread.sources.request import Request
-from reread.tables import Batch, Gap
+from reread.tables import Gap
 from reread.values.durations import seconds
 from reread.values.types import Record
 
@@ -63,8 +64,7 @@ def read_mailbox(
             break
     results = [found.get(key) for key in listed]
     records = [each for each in results if isinstance(each, dict)]
-    for at in range(0, len(records), limits.BATCH_RECORDS):
-        yield Batch(records[at : at + limits.BATCH_RECORDS])
+    yield from in_batches(records)
     yield from (each for each in results if isinstance(each, Gap))
     if not steady:
         yield Gap("the mailbox kept changing while it was read", transient=True)

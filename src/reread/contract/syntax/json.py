@@ -6,9 +6,17 @@ from functools import partial
 from typing import Any
 
 from reread import limits
-from reread.contract import syntax
 from reread.contract.mistake import Mistake
-from reread.contract.syntax import Lines, LineTree
+from reread.contract.syntax.common import (
+    HALF_CHARACTER,
+    SURROGATE,
+    Lines,
+    LineTree,
+    number,
+    repeated,
+    too_deep,
+    too_many,
+)
 
 _TOKEN = r'"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{}\n]|[^\s,:\[\]{}"]+'
 
@@ -23,14 +31,14 @@ def read_json(text: str) -> tuple[Any, Lines]:
         value = json.loads(
             text,
             object_pairs_hook=_mapping,
-            parse_int=syntax.number,
-            parse_float=syntax.number,
+            parse_int=number,
+            parse_float=number,
             parse_constant=str,
         )
         _measure(value)
     except (_Refused, RecursionError):
         _line_tree(text)
-        raise syntax.too_deep() from None
+        raise too_deep() from None
     return value, Lines(partial(_line_tree, text))
 
 
@@ -64,7 +72,7 @@ def _measure(value: Any) -> None:
         below: list[Any] = []
         for each in level:
             if isinstance(each, str):
-                if not each.isascii() and syntax.SURROGATE.search(each):
+                if not each.isascii() and SURROGATE.search(each):
                     raise _Refused
             elif isinstance(each, dict | list):
                 if depth > limits.NESTING:
@@ -72,7 +80,7 @@ def _measure(value: Any) -> None:
                 below += [*each, *each.values()] if isinstance(each, dict) else each
         nodes += len(below)
         if nodes > limits.CONTRACT_NODES:
-            raise syntax.too_many()
+            raise too_many()
         level = below
 
 
@@ -89,14 +97,14 @@ def _line_tree(text: str) -> LineTree:
         elif is_mapping and key is None:
             key, key_line = _text(token, line), line
             if key in tree:
-                raise syntax.repeated((*(each[0] for each in opened[2:]), key), tree[key][0], line)
+                raise repeated((*(each[0] for each in opened[2:]), key), tree[key][0], line)
         else:
             step, at = (len(tree), line) if key is None else (key, key_line)
             key = None
             inner: LineTree | None = None
             if token in "[{":
                 if len(opened) > limits.NESTING:
-                    raise syntax.too_deep(line)
+                    raise too_deep(line)
                 inner = {}
                 opened.append((step, token == "{", inner))
             elif token.startswith('"'):
@@ -107,6 +115,6 @@ def _line_tree(text: str) -> LineTree:
 
 def _text(token: str, line: int) -> str:
     text: str = json.loads(token) if "\\" in token else token[1:-1]
-    if syntax.SURROGATE.search(text):
-        raise Mistake((), syntax.HALF_CHARACTER, line)
+    if SURROGATE.search(text):
+        raise Mistake((), HALF_CHARACTER, line)
     return text

@@ -15,14 +15,16 @@ from msgspec import Meta
 from reread.errors import ReadError
 from reread.formats.xlsx.book import open_book
 from reread.formats.xlsx.grid import FileGrid
-from reread.sources.accounts import PASSES, Api, Object, place
+from reread.sources.accounts.api import PASSES, Api, Object, place
+from reread.sources.accounts.login import Token, Url
 from reread.sources.base import Piece
-from reread.sources.graph.login import GRAPH, Registration, Token, Url, check_login, signed_in
 from reread.sources.http.calls import escape
 from reread.sources.http.client import NoReplyError
+from reread.sources.microsoft.login import GRAPH, Registration, check_login, signed_in
 from reread.sources.options import Duration
 from reread.sources.request import Request
-from reread.sources.workbook import GridOptions, GridSource
+from reread.sources.workbook.grid import GridSource
+from reread.sources.workbook.options import GridOptions
 
 
 class ExcelOptions(GridOptions, kw_only=True, frozen=True):

@@ -13,11 +13,21 @@ from typing import Any
 import yaml
 
 from reread import limits
-from reread.contract import syntax
 from reread.contract.mistake import Mistake
 from reread.contract.model import Place
-from reread.contract.syntax import Lines, LineTree
-from reread.contract.syntax_hints import split_lines, unquoted, yaml_mistake
+from reread.contract.syntax.common import (
+    HALF_CHARACTER,
+    PLAIN_DECIMAL,
+    SURROGATE,
+    Lines,
+    LineTree,
+    number,
+    repeated,
+    too_deep,
+    too_large,
+    too_many,
+)
+from reread.contract.syntax.hints import split_lines, unquoted, yaml_mistake
 
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _EXPANDED = " once its aliases are expanded"
@@ -98,11 +108,11 @@ class _Builder:
         self.nodes += node.nodes
         self.characters += node.characters
         if self.nodes > limits.CONTRACT_NODES:
-            raise syntax.too_many(line, when)
+            raise too_many(line, when)
         if self.characters > limits.CONTRACT_BYTES:
-            raise syntax.too_large(line, _EXPANDED)
+            raise too_large(line, _EXPANDED)
         if len(self.opened) + node.height > limits.NESTING:
-            raise syntax.too_deep(line)
+            raise too_deep(line)
 
     def _scalar(self, event: Any, line: int) -> None:
         text, plain = event.value, not event.style
@@ -113,8 +123,8 @@ class _Builder:
         self._add(node, event.anchor)
 
     def _check_characters(self, text: str, plain: bool, line: int) -> None:
-        if syntax.SURROGATE.search(text):
-            raise Mistake(self._place(), syntax.HALF_CHARACTER, line)
+        if SURROGATE.search(text):
+            raise Mistake(self._place(), HALF_CHARACTER, line)
         if plain and re.fullmatch("“[^“”]*”|‘[^‘’]*’", text):
             place = self._place()
             if not place or place[-1] not in _PROSE:
@@ -186,7 +196,7 @@ class _Builder:
             raise Mistake(self._place(), message, key.line)
         parent.key = key
         if key.spelling in parent.tree:
-            raise syntax.repeated(self._place(), parent.tree[key.spelling][0], key.line)
+            raise repeated(self._place(), parent.tree[key.spelling][0], key.line)
 
     def _value(self, parent: _Open, key: _Node, node: _Node) -> None:
         if not (key.plain and key.spelling == "<<"):
@@ -206,4 +216,4 @@ class _Builder:
 def _typed(text: str) -> Any:
     if text in _WORDS:
         return _WORDS[text]
-    return syntax.number(text) if syntax.PLAIN_DECIMAL.fullmatch(text) else text
+    return number(text) if PLAIN_DECIMAL.fullmatch(text) else text

@@ -13,8 +13,9 @@ from typing import Any, NamedTuple
 
 from reread import limits
 from reread.errors import ReadError, suggest
-from reread.sources.mail.imap_options import ImapOptions, Place, place_of
-from reread.sources.request import Request
+from reread.sources.extras import missing_extra
+from reread.sources.mail.imap.options import ImapOptions, Place, place_of
+from reread.sources.request import Request, stop_if
 
 WINDOW = 20_000  # messages in one search, whose reply is one line that imaplib limits
 _BUSY = re.compile(r"\[(?:UNAVAILABLE|INUSE|LIMIT|THROTTLED|SERVERBUG|EXPUNGEISSUED)\]", re.IGNORECASE)
@@ -80,8 +81,7 @@ class Folder:
         return dict(self._client.fetch(uids, items))
 
     def _go_on(self) -> None:
-        if self._cancelled.is_set():
-            raise ReadError("the read was interrupted", transient=True)
+        stop_if(self._cancelled)
 
 
 @contextmanager
@@ -89,10 +89,7 @@ def open_folder(options: ImapOptions, request: Request) -> Iterator[Folder]:
     try:
         from imapclient import IMAPClient
     except ImportError:
-        raise ReadError(
-            "IMAP needs the package IMAPClient. In a clone of reread, run: pip install '.[imap]'. "
-            "Elsewhere, in the environment that has reread, run: pip install imapclient"
-        ) from None
+        raise missing_extra("IMAP", "imap", "imapclient") from None
     place = place_of(options, request)
     secret = _secret(options, place, request)
     tls, direct = _trust(options, request), place.scheme == "imaps"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from reread.sources.mail.imap_options import Scope, first_day
+from reread.sources.mail.imap.options import Scope, first_day
 from reread.sources.request import Request
 from reread.tables import Question
 from reread.values.types import Record, Value, fold, nfc, spell

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Generic, Literal, TypeVar
 from msgspec import Meta, field
 
 from reread.errors import ReadError, suggest
-from reread.sources.accounts import Api, Object, place
+from reread.sources.accounts.api import Api, Object, place
+from reread.sources.accounts.login import Token, Url
+from reread.sources.accounts.mailbox import MailboxOptions, parse_message, read_mailbox
 from reread.sources.base import Piece, Source
-from reread.sources.graph.login import GRAPH, Registration, Token, Url, check_login, signed_in
 from reread.sources.http.client import Call
-from reread.sources.mail.hosted import MailboxOptions, parse_message, read_mailbox
 from reread.sources.mail.records import MESSAGES
+from reread.sources.microsoft.login import GRAPH, Registration, check_login, signed_in
 from reread.sources.options import Duration, Names, names
 from reread.sources.request import Request
 from reread.tables import Gap

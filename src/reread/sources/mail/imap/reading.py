@@ -13,9 +13,9 @@ from reread import limits
 from reread.errors import ReadError
 from reread.formats.message import Message
 from reread.sources.base import Piece
-from reread.sources.mail.imap_connection import Folder, Head, State, open_folder
-from reread.sources.mail.imap_options import ImapOptions
-from reread.sources.mail.imap_search import ALL, Search, for_question, in_scope
+from reread.sources.mail.imap.connection import Folder, Head, State, open_folder
+from reread.sources.mail.imap.options import ImapOptions
+from reread.sources.mail.imap.search import ALL, Search, for_question, in_scope
 from reread.sources.mail.records import MESSAGES, PAUSES, message_record
 from reread.sources.request import Request
 from reread.tables import Batch, Gap, Outside, Question

@@ -9,9 +9,10 @@ from urllib.parse import urlsplit
 from msgspec import Meta
 
 from reread.errors import ReadError
-from reread.sources import accounts
-from reread.sources.accounts import Api, LoginReply, login_exchange, missing_extra, refused_login
-from reread.sources.http.client import Call, Client, build_call
+from reread.sources.accounts.api import Api, place
+from reread.sources.accounts.login import Login, LoginReply, Url, login_exchange, refused_login
+from reread.sources.extras import missing_extra
+from reread.sources.http.client import Call, Client, build_call, open_client
 from reread.sources.options import Options
 from reread.sources.request import Request
 
@@ -25,44 +26,36 @@ class App(Options, kw_only=True, frozen=True):
     client_id: Annotated[str, Meta(description="The application's id.")]
     client_secret: Annotated[str, Meta(description="Its secret, as in ${CLIENT_SECRET}.")] | None = None
     refresh_token: Annotated[str, Meta(description="To read as a person, and not as the app.")] | None = None
-    url: Annotated[str, Meta(description=accounts.URL)] = "https://login.microsoftonline.com"
+    url: Url = "https://login.microsoftonline.com"
 
     def __post_init__(self) -> None:
         if self.client_secret is None and self.refresh_token is None:
             raise ValueError('`app` needs `client_secret: "${CLIENT_SECRET}"`, a `refresh_token`, or both')
 
 
-Token = Annotated[str, Meta(description=accounts.TOKEN)]
 Registration = Annotated[App | None, Meta(description="An app registration, in place of `token`.")]
-Url = Annotated[str, Meta(description=accounts.URL)]
 
 
-class Login(Protocol):
-    @property
-    def url(self) -> str: ...
-    @property
-    def token(self) -> str | None: ...
+class MicrosoftLogin(Login, Protocol):
     @property
     def app(self) -> App | None: ...
-    @property
-    def timeout(self) -> str | None: ...
 
 
-def check_login(login: Login) -> None:
+def check_login(login: MicrosoftLogin) -> None:
     if (login.token is None) == (login.app is None):
         raise ValueError('give either `token: "${GRAPH_TOKEN}"` or `app`')
 
 
 @contextmanager
 def signed_in(
-    login: Login, request: Request, permission: str, headers: Mapping[str, str] | None = None
+    login: MicrosoftLogin, request: Request, permission: str, headers: Mapping[str, str] | None = None
 ) -> Iterator[Api]:
     root = build_call(request, login.url)
-    with accounts.open_client(login.timeout, request) as client:
+    with open_client(login.timeout, request) as client:
         if login.app is None:
             token = request.fill(login.token or "")
         else:
-            token = _fresh_token(login.app, request, client, accounts.place(login.url, request), permission)
+            token = _fresh_token(login.app, request, client, place(login.url, request), permission)
         yield Api.signed(client, root, token, f"the permission {permission}", headers)
 
 
@@ -93,9 +86,9 @@ def _fresh_token(app: App, request: Request, client: Client, resource: str, perm
     try:
         import msal  # type: ignore[import-untyped]
     except ImportError:
-        raise missing_extra("msal", "microsoft") from None
+        raise missing_extra("`app`", "microsoft", "msal") from None
 
-    url, tenant = accounts.place(app.url, request), request.fill(app.tenant).strip()
+    url, tenant = place(app.url, request), request.fill(app.tenant).strip()
     if not re.fullmatch(r"\w[\w.-]*", tenant, re.ASCII):
         raise ReadError("`app.tenant` is not a directory's id or domain")
     secret = app.client_secret and request.fill(app.client_secret)

@@ -3,7 +3,7 @@
 import re
 
 from reread.contract.mistake import Mistake
-from reread.contract.syntax import too_deep
+from reread.contract.syntax.common import too_deep
 
 _BREAK = "\r\n|[\r\n\x85\u2028\u2029]"
 _UNPRINTABLE = "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]"

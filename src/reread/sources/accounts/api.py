@@ -1,40 +1,27 @@
-"""What the Google and Microsoft sources share: typed replies, pages, and a way out for token libraries."""
+"""One account's API: typed replies, pages, and failures put in the contract's words."""
 
-import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
-from urllib.parse import urlencode
 
 import msgspec
 
 from reread import limits
 from reread.errors import ReadError
-from reread.sources.http.calls import Call, build_call, escape, origin
-from reread.sources.http.client import Client, Reply, StatusError
+from reread.sources.http.calls import Call, build_call, escape
+from reread.sources.http.client import Client, RefusalError, Reply, StatusError
 from reread.sources.request import Request
-from reread.values.durations import seconds
 
 T = TypeVar("T")
 U = TypeVar("U")
 
 AT_ONCE = 4  # requests: Microsoft allows a mailbox no more
 PASSES = 3  # over a listing that keeps changing
-TOKEN = "An access token, as in ${TOKEN}. It is not refreshed."
-URL = "The service's address, if not the usual one."
 
 
 class Object(msgspec.Struct, rename="camel", frozen=True):
     """A part of a reply. Fields that are not declared are passed over."""
-
-
-class RefusalError(ReadError):
-    """The service says that it will not give this object."""
-
-    def __init__(self, reason: str, status: int) -> None:
-        super().__init__(reason)
-        self.status = status
 
 
 @dataclass(frozen=True)
@@ -105,11 +92,7 @@ class Api:
             403: f"the credentials may not read {what} (403). They need access to it, and {self.permission}",
             404: f"{what} is not there, or the credentials may not see it (404)",
         }[status]
-        return RefusalError(reason, status)
-
-
-def open_client(timeout: str | None, request: Request) -> Client:
-    return Client(seconds=seconds(timeout) if timeout else None, cancelled=request.cancelled)
+        return RefusalError(reason, reply)
 
 
 def place(url: str, request: Request) -> str:
@@ -125,45 +108,3 @@ def side_by_side(work: Callable[[T], U], things: Iterable[T]) -> Iterator[U]:
         yield from pool.map(work, things)
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def missing_extra(package: str, extra: str) -> ReadError:
-    return ReadError(
-        f"these credentials need the package {package}. In a clone of reread, run: pip install '.[{extra}]'. "
-        f"Elsewhere, in the environment that has reread, run: pip install {package}"
-    )
-
-
-def refused_login(code: object, check: str) -> ReadError:
-    """Only the standard error code is passed on: a description may quote a credential."""
-    named = f" ({code})" if isinstance(code, str) and re.fullmatch(r"[a-z]+(_[a-z]+){1,3}", code) else ""
-    return ReadError(f"the credentials were refused a token{named}. Check {check}")
-
-
-class LoginReply:
-    """A reply under the names that google-auth and msal each expect."""
-
-    def __init__(self, reply: Reply) -> None:
-        self.status = self.status_code = reply.status
-        self.headers, self.data = dict(reply.headers), reply.body
-        self.text = reply.body.decode("utf-8", "replace")
-
-    def json(self) -> Any:
-        return json.loads(self.text)
-
-    def raise_for_status(self) -> None:
-        if self.status >= 400:
-            raise refused_login(None, "the tenant and the address of the login")
-
-
-def login_exchange(client: Client, allowed: str, call: Call) -> LoginReply:
-    """A token library's request. It goes to the login's own host alone, under our deadlines."""
-    if origin(call.url) != origin(allowed):
-        raise ReadError(f"the login leads to {call}, a host that the credentials do not name")
-    if isinstance(call.body, Mapping):
-        form = {"content-type": "application/x-www-form-urlencoded"}
-        call = replace(call, body=urlencode(call.body).encode(), headers={**call.headers, **form})
-    reply = client.send_once(call)
-    if reply.is_transient():
-        raise StatusError(reply)
-    return LoginReply(reply)

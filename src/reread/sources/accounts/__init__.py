@@ -1,0 +1,1 @@
+"""What the Google and Microsoft sources share."""

@@ -1,0 +1,1 @@
+"""A folder on an IMAP server, through IMAPClient."""

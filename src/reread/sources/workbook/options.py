@@ -1,0 +1,50 @@
+"""Which tabs are tables, and where in them, wherever the workbook is kept."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from reread.formats.options import RowNumber
+from reread.formats.xlsx.areas import table_area
+from reread.sources.options import SourceOptions, TableOptions
+from reread.sources.workbook.shapes import CELLS, PARTS
+from reread.values.types import fold
+
+Range = Annotated[str, Meta(description="The cells that the table may fill, as in A:D, A3:F or A3:F200.")]
+HeaderRow = Annotated[
+    RowNumber, Meta(description="The header's row in the tab, if it is not found by itself.")
+]
+
+
+class TabOptions(TableOptions, kw_only=True, frozen=True):
+    tab: Annotated[str, Meta(description="The tab, if the table goes by another name.")] | None = None
+    range: Range | None = None
+    header_row: HeaderRow | None = None
+
+
+class GridOptions(SourceOptions, kw_only=True, frozen=True):
+    tables: dict[str, TabOptions | None] = {}  # type: ignore[assignment]  # noqa: RUF012
+    range: Range | None = None
+    header_row: HeaderRow | None = None
+
+    def __post_init__(self) -> None:
+        listed: dict[str, str] = {}
+        for name in self.tables:
+            if fold(name) in (CELLS.name, PARTS.name):
+                raise ValueError(
+                    f"every workbook has its own table `{fold(name)}`. To list a tab called {name!r}, "
+                    f"give the table another name: `{fold(name)}_tab: {{tab: {name}}}`"
+                )
+            other = listed.setdefault(fold(self.tab(name)), name)
+            if other != name:
+                raise ValueError(f"the tables {other!r} and {name!r} are the same tab. List a tab once")
+            table_area(self.table(name).range, self.table(name).header_row)
+        for option in ("key", "range", "header_row"):
+            if getattr(self, option) is not None and not self.tables:
+                raise ValueError(
+                    f"`{option}` applies to listed tabs, and none is listed. Add `tables: {{TAB: {{}}}}`"
+                )
+
+    def tab(self, name: str) -> str:
+        own = self.tables[name]
+        return own.tab if own and own.tab else name

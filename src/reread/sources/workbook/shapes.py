@@ -1,0 +1,16 @@
+"""The two tables that every workbook has."""
+
+from reread.formats.xlsx.parts import Part
+from reread.tables import ColumnType, Shape
+
+CELLS = Shape(
+    name="cells",
+    role="cells",
+    key=("cell",),
+    columns=("cell", "value", "formula"),
+    types={"cell": ColumnType("cell"), "formula": ColumnType("formula")},
+    content=("value", "formula"),
+    blank_is_null=True,
+    local_numbers=True,
+)
+PARTS = Shape(name="parts", role="parts", key=("part",), columns=Part._fields)

@@ -1,0 +1,38 @@
+"""A workbook in a local file."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta
+
+from reread.formats.xlsx.book import open_book
+from reread.formats.xlsx.grid import FileGrid
+from reread.sources.base import Piece
+from reread.sources.request import Request
+from reread.sources.workbook.grid import GridSource
+from reread.sources.workbook.options import GridOptions
+
+
+class WorkbookOptions(GridOptions, kw_only=True, frozen=True):
+    path: Annotated[str, Meta(description="The .xlsx or .xlsm file.")]
+
+
+class Workbook(GridSource[WorkbookOptions]):
+    options_type = WorkbookOptions
+
+    def read(self, request: Request) -> Iterator[Piece]:
+        with ExitStack() as stack:
+            try:
+                book = stack.enter_context(open_book(request.path(self.options.path)))
+            except FileNotFoundError:
+                yield from (self._absent(name) for name in self.table_names() if self.options.watches(name))
+                return
+            yield from self.read_grid(FileGrid(book), request)
+
+    def paths(self, request: Request) -> list[Path]:
+        path = Path(os.path.realpath(request.path(self.options.path)))
+        # Excel's lock file, then LibreOffice's.
+        return [path, path.with_name(f"~${path.name}"), path.with_name(f".~lock.{path.name}#")]

@@ -70,7 +70,7 @@ def _invitation(play: dict[str, list[str]] | None) -> list[str]:
     return [
         "The folder is kept. Start the CRM again in one terminal:",
         *(f"  {line}" for line in play["crm"]),
-        "In another, verify the run, reset the files and the CRM, and let the agent write one record too many:",
+        "In another, verify the run, reset the systems, and let the agent write one record too many:",
         *(f"  {line}" for line in play["play"]),
         f"Then reset, and try --records 12 or --mails 2. Or edit {crm.RECORDS}, or stop the CRM, and verify.",
     ]

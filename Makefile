@@ -6,7 +6,7 @@ PYTHON ?= $(shell for name in python3 python python3.14 python3.13 python3.12 py
 	$$name -c '$(RECENT)' 2>/dev/null && echo $$name && break; done)
 INSTALL := $(BIN)/python -m pip install -qq --disable-pip-version-check --editable
 
-.PHONY: demo test lint prove bench
+.PHONY: demo test lint prove fleet bench
 
 demo: $(VENV)/.with-reread
 	@$(BIN)/reread demo $(ARGS)
@@ -22,6 +22,9 @@ lint: $(VENV)/.with-lint
 
 prove: $(VENV)/.with-test
 	PYTHONPATH=tests $(BIN)/python -m proofs $(ARGS)
+
+fleet: $(VENV)/.with-test
+	PYTHONPATH=tests $(BIN)/python -m proofs.fleet $(ARGS)
 
 bench: $(VENV)/.with-bench
 	$(BIN)/python -m benchmarks.speed $(ARGS)

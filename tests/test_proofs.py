@@ -1,6 +1,7 @@
 """A quick share of the proofs in docs/promises.md. `python -m proofs` runs them in full."""
 
 import os
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 from proofs.removals import BROKEN_PROMISES, REMOVALS
 from proofs.schedule import replay_command, simulate
+from support import postgres
 
 # So that a schedule which no longer reaches one of these does not pass in silence.
 MUST_OCCUR = [
@@ -49,15 +51,34 @@ def test_the_simulation_catches_a_removed_safeguard(safeguard):
     assert any(kind in BROKEN_PROMISES for kind in kinds)
 
 
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system has no fork and no SIGKILL")
+def prove(*words):
+    """In a process of its own, since it forks and pytest may have threads."""
+    argv = [sys.executable, "-m", *words]
+    return subprocess.run(argv, cwd=Path(__file__).parent, capture_output=True, text=True, timeout=300)
+
+
+forks = pytest.mark.skipif(not hasattr(os, "fork"), reason="this system has no fork and no SIGKILL")
+
+
+@forks
+def test_a_fleet_keeps_the_promises():
+    postgres.programs()
+    done = prove("proofs.fleet", "--runs", "40")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "1  crashes of PostgreSQL" in done.stdout
+    assert not re.search(r" 0  runs that several workers", done.stdout)
+
+
+@forks
+def test_the_fleet_catches_a_removed_safeguard():
+    postgres.programs()
+    # The pace is real, so a fault may miss.
+    tries = (prove("proofs.fleet", "--runs", "16", "--without", "doubt", "--seed", str(n)) for n in range(6))
+    assert any(done.returncode == 1 and "FAILED: second effect" in done.stdout for done in tries)
+
+
+@forks
 def test_real_kills_duplicate_nothing():
-    # In a process of its own, since it forks and pytest may have threads.
-    done = subprocess.run(
-        [sys.executable, "-m", "proofs", "--only", "kills", "--count", "6"],
-        cwd=Path(__file__).parent,
-        capture_output=True,
-        text=True,
-        timeout=300,
-    )
+    done = prove("proofs", "--only", "kills", "--count", "6")
     assert done.returncode == 0, done.stdout + done.stderr
     assert "6  runs closed as complete" in done.stdout

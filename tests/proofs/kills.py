@@ -43,7 +43,7 @@ class Broken(Exception):
 
 def kill_rounds(seeds):
     """One kill for each seed. It fixes the command and the share of its time, but not the pace."""
-    _import_product()
+    import_product()
     takes = {}
     for seed in seeds:
         outcome, command = Outcome(seed), COMMANDS[seed % len(COMMANDS)]
@@ -180,7 +180,7 @@ def _wait(pid, kill_after):
     return os.waitpid(pid, 0)[1]
 
 
-def _import_product():
+def import_product():
     for package in ("cli", "contract", "recovery", "report", "run"):
         for module in pkgutil.iter_modules(importlib.import_module(f"reread.{package}").__path__):
             importlib.import_module(f"reread.{package}.{module.name}")

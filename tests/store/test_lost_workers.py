@@ -191,7 +191,13 @@ def test_a_late_end_is_not_taken_for_that_of_the_next_attempt(world, sent):
 def test_a_send_after_a_mistaken_word_takes_that_word_back(world):
     world.rows["irreversible"] = True
     run = world.begin(*NAMES[:3])
-    world.on_send = lambda _: (world.cut(), world.there().stopped(), world.there().not_done("rows")) and 0
+
+    def meanwhile(_):
+        world.cut()
+        world.there().stopped()
+        world.there().not_done("rows")
+
+    world.on_send = meanwhile
     with pytest.raises(StoreError):
         run.repair(approve="rows")
     assert "may have been done" in said(world.there().repair(approve="rows"))

@@ -90,14 +90,19 @@ class Server:
         return serving([*argv, "-k", ""], self.folder, lambda: self.sql("select 1"), stop="SIGINT")
 
 
-@contextlib.contextmanager
-def running(*, fsync=False):
+def programs():
+    """Their folder. The test is skipped without them."""
     pytest.importorskip("psycopg", reason="the extra `postgres` is not installed")
     found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
     if found is None:
         pytest.skip("PostgreSQL's initdb is not installed")
+    return Path(found).resolve().parent
+
+
+@contextlib.contextmanager
+def running(*, fsync=False):
     with scratch_folder() as folder:
-        server = Server(Path(found).resolve().parent, folder, fsync)
+        server = Server(programs(), folder, fsync)
         server._call("initdb", "-Upostgres", "-Atrust", "-EUTF8", "--no-locale", "--no-sync")
         (folder / "data" / "pg_hba.conf").write_text(
             "host all,replication postgres 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n"

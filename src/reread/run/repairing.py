@@ -52,18 +52,22 @@ class Sender:
         """The effect's missing items that this command has not tried, those never attempted first."""
         missing = [(item.id, item) for item in self._missing(effect)]
         missing.sort(key=lambda each: self._counts[each[0]])
-        operation_id = self.session.operation_id
-        return [Step(item, operation_id, self.hold(item)) for key, item in missing if key not in self.tried]
+        if not missing:
+            return []
+        operation_id, now = self.session.operation_id, self.session.now()  # a shared store is asked the time
+        return [
+            Step(item, operation_id, self.hold(item, now)) for key, item in missing if key not in self.tried
+        ]
 
     def ready(self, effect: str) -> list[Step]:
         return [step for step in self.steps(effect) if not step.hold]
 
-    def hold(self, item: Item) -> Hold | None:
+    def hold(self, item: Item, now: float | None = None) -> Hold | None:
         name = item.effect.name
         return hold_on(
             self.latest.judgement,
             item,
-            self.session.now(),
+            self.session.now() if now is None else now,
             approved=self._is_approved(item),
             gated=self.command == "gate",
             assumed=self.assumed,

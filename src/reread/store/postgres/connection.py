@@ -5,8 +5,9 @@ import math
 import os
 import socket
 import threading
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import psycopg
@@ -14,6 +15,7 @@ import psycopg
 from reread import limits
 
 _MOST_IDLE = 4
+_WATCH_SECONDS = 0.5
 # A peer that is gone is noticed in about half a minute, from either end. That frees a dead machine's locks.
 _KEEPALIVES = {"idle": 10, "interval": 5, "count": 4}
 _UNANSWERED_MS = 30_000
@@ -55,11 +57,7 @@ class Connection:
         self.run(_SET, [list(wanted), list(wanted.values())])
 
     def run(self, statement: str, values: Sequence[object] | None = None) -> list[Any]:
-        # Keepalives do not notice a server, or a proxy, that takes a statement and never answers.
-        watchdog = threading.Timer(limits.STORE_BUSY_SECONDS + limits.SERVER_WAIT_SECONDS, self._hang_up)
-        watchdog.daemon = True
-        with self._turn:
-            watchdog.start()
+        with self._turn, _WATCHDOG.watching(self):
             try:
                 cursor = self._driver.execute(statement.encode(), values, binary=values is not None)
                 return cursor.fetchall() if cursor.description is not None else []
@@ -67,8 +65,6 @@ class Connection:
                 if self._driver.closed:
                     raise CutError from None
                 raise
-            finally:
-                watchdog.cancel()
 
     def close(self) -> None:
         self._driver.close()
@@ -79,12 +75,51 @@ class Connection:
             os.dup2(nothing.fileno(), self._driver.fileno(), inheritable=False)
         self.close()
 
-    def _hang_up(self) -> None:
+    def hang_up(self) -> None:
         with (
             suppress(OSError, psycopg.Error),
             socket.fromfd(self._driver.fileno(), socket.AF_INET, socket.SOCK_STREAM) as line,
         ):
             line.shutdown(socket.SHUT_RDWR)
+
+
+class _Watchdog:
+    """Keepalives do not notice a server that takes a statement and never answers.
+
+    One thread watches all statements, since starting a timer for each would cost more than most of them.
+    """
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self._deadlines: dict[Connection, float] = {}
+        self._turn, self._awake = threading.Lock(), False
+
+    @contextmanager
+    def watching(self, connection: Connection) -> Iterator[None]:
+        with self._turn:
+            seconds = limits.STORE_BUSY_SECONDS + limits.SERVER_WAIT_SECONDS
+            self._deadlines[connection] = time.monotonic() + seconds
+            if not self._awake:
+                threading.Thread(target=self._watch, daemon=True).start()
+                self._awake = True
+        try:
+            yield
+        finally:
+            with self._turn:
+                del self._deadlines[connection]
+
+    def _watch(self) -> None:
+        while True:
+            time.sleep(_WATCH_SECONDS)
+            with self._turn:
+                for connection, deadline in self._deadlines.items():
+                    if time.monotonic() > deadline:
+                        connection.hang_up()
+                if not self._deadlines:
+                    self._awake = False
+                    return
 
 
 class Idle:
@@ -118,7 +153,8 @@ class Idle:
             self._kept.pop().disown()
 
 
-IDLE = Idle()
+IDLE, _WATCHDOG = Idle(), _Watchdog()
 atexit.register(IDLE.close)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=IDLE.disown)
+    os.register_at_fork(after_in_child=_WATCHDOG.reset)

@@ -1,0 +1,1 @@
+"""Many runs, on real worker processes that share a real PostgreSQL, among kills, pauses and a crash."""

@@ -4,12 +4,14 @@ import os
 import shutil
 import subprocess
 import sys
+import types
 import zipfile
 
 import pytest
 from support.examples import EXAMPLES
 
 import reread
+from reread.sources.registry import BUILT_IN
 
 
 @pytest.fixture(scope="module")
@@ -64,3 +66,21 @@ def test_an_entry_point_that_is_no_source_is_a_contract_error(tmp_path, monkeypa
     monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(reread.ContractError, match="'broken' cannot be loaded"):
         reread.begin({"reread": 1, "task": "None.", "sources": {"s": {"type": "broken"}}, "require": {}})
+
+
+@pytest.mark.parametrize(
+    ("body", "fault"),
+    [
+        ("def read(self, request): yield Shape()", "sets no `options_type`"),
+        ("options_type = SourceOptions", "has no method `read`"),
+        ("options_type = SourceOptions; read = lambda *_: [Shape(key='id')]", "is no tuple"),
+        ("options_type = SourceOptions; read = lambda *_: [Shape(columns=['id'])]", "is no tuple"),
+    ],
+)
+def test_a_slip_in_a_source_is_named(monkeypatch, body, fault):
+    module = types.ModuleType("slips")
+    exec(f"from reread.plugin import *\nclass Slip(Source):\n    {body}", vars(module))
+    monkeypatch.setitem(sys.modules, "slips", module)
+    monkeypatch.setitem(BUILT_IN, "slip", "slips:Slip")
+    with pytest.raises(reread.ContractError, match=fault):
+        reread.begin({"reread": 1, "task": "None.", "sources": {"s": {"type": "slip"}}, "require": {}})

@@ -273,7 +273,7 @@ def test_without_starttls_only_loopback_gets_the_login(account, relay, monkeypat
     with pytest.raises(ReadError, match="no STARTTLS"):
         read(source)
     assert b"AUTHENTICATE" not in relay.sent
-    assert len(subjects(source | {"plain_text": True})) == 2
+    assert len(subjects(source | {"without_tls": True})) == 2
 
 
 def test_oauth(account):

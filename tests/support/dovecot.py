@@ -101,7 +101,7 @@ class Account:
     def source(self, port=None, **more):
         """With a port, in plain text, so that a relay can follow it."""
         secure = {"url": f"imaps://127.0.0.1:{self.server.tls_port}/Sent", "ca_file": self.server.ca_file}
-        where = {"url": f"imap://127.0.0.1:{port}/Sent", "plain_text": True} if port else secure
+        where = {"url": f"imap://127.0.0.1:{port}/Sent", "without_tls": True} if port else secure
         login = {"user": self.user, "password": "${IMAP_PASSWORD}"}
         options = {"type": "mail", "consistency": "strong", **where, **login, **more}
         return {name: value for name, value in options.items() if value is not None}

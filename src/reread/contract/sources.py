@@ -76,7 +76,9 @@ def _kind(written: Any, place: Place) -> type[Source[Any]]:
     try:
         kind = source_type(written)
     except (ImportError, AttributeError) as error:
-        message = f"The source type {written!r} cannot be loaded ({error}). Install its package again."
+        message = (
+            f"The source type {written!r} cannot be loaded ({error}). Install its package again, or mend it."
+        )
         raise Mistake((*place, "type"), message) from None
     if kind is None:
         near = suggest(_MEANT.get(written.lower(), written), source_type_names())

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from reread.contract.model import TableSpec
 from reread.errors import ReadError, StoreError
 from reread.redaction import Redactor
-from reread.sources.base import Piece
+from reread.sources.base import Piece, check_shape
 from reread.store.blobs import Blobs
 from reread.store.snapshots import TableWriter
 from reread.tables import Batch, Gap, Shape, Table
@@ -74,6 +74,7 @@ class Collector:
             if isinstance(piece, Gap):
                 gaps.append(piece)
             elif isinstance(piece, Shape):
+                check_shape(piece)
                 self.shapes[piece.name] = replace(piece, columns=self.redactor.value(piece.columns))
                 if piece.name not in writers and self.watches(piece.name):
                     writers[piece.name] = TableWriter(self.blobs, self.redactor)

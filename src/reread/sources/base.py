@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import ClassVar, Generic, TypeAlias, TypeVar
 
+from reread.errors import ReadError
 from reread.sources.options import SourceOptions
 from reread.sources.request import Request
 from reread.tables import MAIN, Batch, Gap, Question, Shape
 from reread.values.types import Record
 
-__all__ = ["Piece", "Question", "Source"]
+__all__ = ["Piece", "Question", "Source", "check_shape"]
 
 Piece: TypeAlias = Shape | Batch | Gap
 OptionsT = TypeVar("OptionsT", bound=SourceOptions)
@@ -55,3 +56,9 @@ class Source(ABC, Generic[OptionsT]):
     def commands(self) -> list[list[str]]:
         """Each argv that it runs, so that the scripts in them are sealed."""
         return []
+
+
+def check_shape(shape: Shape) -> None:
+    """A contract may say `key: id`, so a source's author will try it too. It would be stored unreadably."""
+    if not (isinstance(shape.key, tuple) and isinstance(shape.columns, tuple | None)):
+        raise ReadError('the source gave a Shape whose `key` or `columns` is no tuple. Write key=("id",)')

@@ -17,7 +17,7 @@ from reread.formats.options import InputOptions
 from reread.formats.read import read_text
 from reread.processes import Outcome, run_process
 from reread.sources.base import Piece, Source
-from reread.sources.options import Duration, SourceOptions, names
+from reread.sources.options import Duration, SourceOptions, check_timeout, names
 from reread.sources.request import Request, stop_if
 from reread.tables import MAIN, Gap
 from reread.values.durations import seconds
@@ -39,8 +39,7 @@ class CommandOptions(SourceOptions, kw_only=True, frozen=True):
 
     def __post_init__(self) -> None:
         check_path(self.records)
-        if self.timeout is not None and seconds(self.timeout) <= 0:
-            raise ValueError("`timeout` must be longer than 0s")
+        check_timeout(self.timeout)
         for name in self.env:
             if not name or "=" in name:
                 raise ValueError(f"{name!r} cannot name a variable. Write `env: {{NAME: value}}`")

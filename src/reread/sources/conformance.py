@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from reread.errors import ReadError
-from reread.sources.base import Source
+from reread.sources.base import Source, check_shape
 from reread.sources.options import names
 from reread.sources.request import Request
 from reread.tables import Batch, Gap, Shape
@@ -116,6 +116,7 @@ def _read(subject: Subject) -> _Reading:
     try:
         for piece in subject.source.read(subject.request):
             if isinstance(piece, Shape):
+                check_shape(piece)
                 reading.shapes[piece.name] = piece
                 reading.records.setdefault(piece.name, [])
             elif isinstance(piece, Batch):

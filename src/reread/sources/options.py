@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import fields, replace
 
 from reread.tables import ColumnType
-from reread.values.durations import PATTERN
+from reread.values.durations import PATTERN, seconds
 from reread.values.types import fold
 
 Duration = Annotated[str, Meta(pattern=PATTERN, description="A duration, as in 200ms, 30s, 5m, 2h or 1d.")]
@@ -60,6 +60,11 @@ class SourceOptions(TableOptions, kw_only=True, frozen=True):
 
 def names(option: Names | None) -> tuple[str, ...]:
     return (option,) if isinstance(option, str) else tuple(option or ())
+
+
+def check_timeout(timeout: str | None) -> None:
+    if timeout and not seconds(timeout):
+        raise ValueError("`timeout` must be more than zero, as in 2m.")
 
 
 def column_types(columns: dict[str, Any] | None) -> dict[str, ColumnType]:

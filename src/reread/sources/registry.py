@@ -40,6 +40,10 @@ def source_type(name: str) -> type[Source[Any]] | None:
     found: type[Source[Any]] = getattr(importlib.import_module(module), attribute)
     if not (isinstance(found, type) and issubclass(found, Source)):
         raise ImportError(f"{target} does not extend reread.plugin.Source")
+    if not hasattr(found, "options_type"):
+        raise ImportError(f"{target} sets no `options_type`")
+    if found.__abstractmethods__:
+        raise ImportError(f"{target} has no method `{min(found.__abstractmethods__)}`")
     return found
 
 

@@ -14,6 +14,7 @@ from reread.sources.accounts.api import Api, Object
 from reread.sources.accounts.login import Login, LoginReply, login_exchange, refused_login
 from reread.sources.extras import missing_extra
 from reread.sources.http.client import Call, Client, build_call, open_client
+from reread.sources.options import check_timeout
 from reread.sources.request import Request
 
 CredentialsFile = Annotated[str, Meta(description="A service account's key, or an authorized user's file.")]
@@ -38,6 +39,7 @@ def next_page(call: Call, page: Page) -> Call | None:
 def check_login(login: GoogleLogin) -> None:
     if (login.token is None) == (login.credentials_file is None):
         raise ValueError('give either `token: "${GOOGLE_TOKEN}"` or `credentials_file`')
+    check_timeout(login.timeout)
 
 
 def object_id(written: str, option: str, request: Request) -> str:

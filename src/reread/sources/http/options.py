@@ -6,8 +6,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from reread.formats.json_values import check_path
-from reread.sources.options import Duration, Options, SourceOptions
-from reread.values.durations import seconds
+from reread.sources.options import Duration, Options, SourceOptions, check_timeout
 
 Param = Annotated[str, Meta(min_length=1, description="The name of the request parameter.")]
 ReplyPath = Annotated[str, Meta(min_length=1, description="A path into the reply, as in paging.next.after.")]
@@ -127,8 +126,7 @@ class HttpOptions(SourceOptions, kw_only=True, frozen=True):
                 raise ValueError(f"The header {name} needs one value. Put it in quotes.")
         if self.auth and any(name.lower() == "authorization" for name in self.headers):
             raise ValueError("Give `auth` or an Authorization header, not both.")
-        if self.timeout and not seconds(self.timeout):
-            raise ValueError("`timeout` must be more than zero, as in 2m.")
+        check_timeout(self.timeout)
 
 
 def _check_request(

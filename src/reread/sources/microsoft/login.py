@@ -13,7 +13,7 @@ from reread.sources.accounts.api import Api, place
 from reread.sources.accounts.login import Login, LoginReply, Url, login_exchange, refused_login
 from reread.sources.extras import missing_extra
 from reread.sources.http.client import Call, Client, build_call, open_client
-from reread.sources.options import Options
+from reread.sources.options import Options, check_timeout
 from reread.sources.request import Request
 
 GRAPH = "https://graph.microsoft.com"
@@ -44,6 +44,7 @@ class MicrosoftLogin(Login, Protocol):
 def check_login(login: MicrosoftLogin) -> None:
     if (login.token is None) == (login.app is None):
         raise ValueError('give either `token: "${GRAPH_TOKEN}"` or `app`')
+    check_timeout(login.timeout)
 
 
 @contextmanager

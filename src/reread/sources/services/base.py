@@ -13,11 +13,10 @@ from reread.errors import ReadError, suggest
 from reread.sources.base import Piece, Question, Source
 from reread.sources.http.calls import Call, build_call, origin
 from reread.sources.http.client import Reply, open_client
-from reread.sources.options import Duration, SourceOptions, names
+from reread.sources.options import Duration, SourceOptions, check_timeout, names
 from reread.sources.request import Request
 from reread.sources.services.api import Api
 from reread.tables import MAIN, Batch, Gap, Shape
-from reread.values.durations import seconds
 from reread.values.fields import steps_to
 from reread.values.types import Record, fold, spell
 
@@ -35,8 +34,7 @@ class ServiceOptions(SourceOptions, kw_only=True, frozen=True):
     def __post_init__(self) -> None:
         if not self.url.lower().startswith(("https://", "http://", "${")):
             raise ValueError("`url` must start with https://, or with a ${VARIABLE} that does.")
-        if self.timeout and not seconds(self.timeout):
-            raise ValueError("`timeout` must be more than zero, as in 2m.")
+        check_timeout(self.timeout)
         link = self.own_link()
         # A link is stored and shown, so it can hold no variable.
         if self.link is None and link and "${" not in link and " " not in link:

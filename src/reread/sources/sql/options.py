@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from reread.sources.options import Duration, SourceOptions, TableOptions
+from reread.sources.options import Duration, SourceOptions, TableOptions, check_timeout
 
 Scope = Annotated[str, Meta(min_length=1, description="A SQL predicate: only rows that meet it are read.")]
 
@@ -27,3 +27,4 @@ class SqlOptions(SourceOptions, kw_only=True, frozen=True):
             )
         if "://" in (self.path or ""):
             raise ValueError("`path` is a file. Give a URL as `url`.")
+        check_timeout(self.timeout)

@@ -97,7 +97,7 @@ def open_folder(options: ImapOptions, request: Request) -> Iterator[Folder]:
     try:
         client = IMAPClient(place.host, place.port, ssl=direct, ssl_context=tls, timeout=limits.IMAP_SECONDS)
         client.normalise_times = False
-        if not direct and not options.plain_text:
+        if not direct and not options.without_tls:
             _start_tls(client, place, tls)
         _log_in(client, place, secret, oauth=bool(options.token))
         yield Folder(client, place, request)
@@ -136,7 +136,7 @@ def _start_tls(client: Any, place: Place, tls: ssl.SSLContext) -> None:
     elif not place.is_loopback:
         raise ReadError(
             f"{place.server} offers no STARTTLS, so the login was not sent. Use imaps://, "
-            "or set `plain_text: true` to send it unencrypted"
+            "or set `without_tls: true` to send it unencrypted"
         )
 
 

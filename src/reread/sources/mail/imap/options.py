@@ -42,12 +42,12 @@ class ImapOptions(SourceOptions, kw_only=True, frozen=True):
     ca_file: (
         Annotated[str, Meta(description="The certificates to trust, in place of the system's.")] | None
     ) = None
-    plain_text: Annotated[bool, Meta(description="Log in to an imap:// url without TLS.")] = False
+    without_tls: Annotated[bool, Meta(description="Log in to an imap:// url without TLS.")] = False
     scope: Scope | None = None
 
     def check_imap(self) -> None:
         if self.url is None:
-            for name in ("user", "password", "token", "ca_file", "plain_text", "scope"):
+            for name in ("user", "password", "token", "ca_file", "without_tls", "scope"):
                 if getattr(self, name):
                     raise ValueError(f"`{name}` is for IMAP. Remove it, or give `url` in place of `path`")
         elif not re.match(r"imaps?://|\$?\{", self.url, re.IGNORECASE):

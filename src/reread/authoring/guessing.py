@@ -51,11 +51,11 @@ def guess_sources(
         except ReadError as error:
             raise UsageError(f"{_shown(place)} cannot be read: {error}.") from None
         for stem, guess in found:
-            guesses[free_name(stem, guesses)] = guess
+            guesses[name_for(stem, guesses)] = guess
     return guesses
 
 
-def free_name(stem: str, taken: Collection[str]) -> str:
+def name_for(stem: str, taken: Collection[str]) -> str:
     """A name that a contract and its SQL accept."""
     bare = "".join(each for each in unicodedata.normalize("NFKD", stem) if not unicodedata.combining(each))
     base = "_".join(re.findall(r"[^\W_]+", bare.lower()))[:40] or "source"
@@ -166,7 +166,7 @@ class _Local:
         tables: dict[str, Any] = {}
         for name in names:
             if name.strip().lower() in ("cells", "parts") or "." in name:
-                tables[free_name(f"{name} tab", [*tables, *map(str.lower, names)])] = {"tab": name}
+                tables[name_for(f"{name} tab", [*tables, *map(str.lower, names)])] = {"tab": name}
             else:
                 tables[name] = {}
         tried = sample({**options, "tables": tables, "only": list(tables)}, self.request, whole=False)

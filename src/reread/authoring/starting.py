@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
 
-from reread.authoring.guessing import Guess, free_name
+from reread.authoring.guessing import Guess, name_for
 from reread.authoring.writing import to_yaml
 from reread.contract.model import FORMAT, Place
 
@@ -25,7 +25,7 @@ def first_contract(guesses: Mapping[str, Guess]) -> str:
     text = to_yaml({"reread": FORMAT, "task": TASK, "sources": sources, "require": {}}, comments)
     effects: dict[str, Any] = {}
     for name, effect in islice(_examples(guesses), _MOST_EXAMPLES):
-        effects[free_name(name, [*effects, *guesses])] = effect
+        effects[name_for(name, [*effects, *guesses])] = effect
     return text + "".join(f"# {line}\n" for line in to_yaml({"require": effects}).splitlines())
 
 

@@ -1,8 +1,9 @@
 """Tables of records: the one form in which every system and every input is seen."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal
 
 from msgspec import Struct
@@ -88,6 +89,8 @@ class TableFile:
     path: Callable[[], str]  # checks that it is whole
     delimiter: str | None  # None for JSON Lines
     pick: Callable[[Sequence[int]], Iterator[Record]]  # the records on these lines, which ascend from 0
+    # What narrowing made of it at `begin`, by recipe: the blocks of a file.
+    boiled: Mapping[str, Callable[[], Iterator[bytes]]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -108,6 +111,13 @@ class Table:
         held, shape = list(records), shape or Shape()
         fields = shape.columns or tuple(dict.fromkeys(name for record in held for name in record))
         return cls(shape, lambda: iter(held), len(held), fields, gap=gap)
+
+    def picker(self, numbers: Sequence[int]) -> Callable[[], Iterator[Record]]:
+        """A scan of the records with these numbers, which ascend from 0."""
+        if self.file is not None and numbers:
+            return partial(self.file.pick, numbers)
+        wanted = set(numbers)
+        return lambda: (record for n, record in enumerate(self.scan() if wanted else ()) if n in wanted)
 
 
 def key_digest(values: Iterable[Value]) -> str:

@@ -8,10 +8,12 @@ import pytest
 
 import reread
 from reread import limits
+from reread.cli.main import execute
 from reread.errors import ReadError
 from reread.formats.options import InputOptions
 from reread.formats.read import read_file
 from reread.narrowing import narrow as narrowing
+from reread.narrowing.database import Database, scratch_database
 from reread.redaction import Redactor
 from reread.store import blobs
 from reread.store.snapshots import TableWriter
@@ -77,9 +79,9 @@ def copying(tmp_path, monkeypatch):
 
 @pytest.fixture
 def aside(monkeypatch):
-    counts, real = [], narrowing.NarrowedItems
+    counts, real = [], narrowing.Confirmed
     monkeypatch.setattr(
-        narrowing, "NarrowedItems", lambda **parts: counts.append(parts["confirmed"]) or real(**parts)
+        narrowing, "Confirmed", lambda count, records: counts.append(count) or real(count, records)
     )
     return counts
 
@@ -150,3 +152,37 @@ def test_a_credential_in_a_tidy_file_is_redacted_as_in_any_other(tmp_path, secre
         writer.add(batch, shape)
         tables.append(list(writer.finish(shape).scan()))
     assert tables[1] == tables[0] == [{"a": "x [redacted]", "b": "1"}, *records[1:]]
+
+
+def test_an_unchanged_large_table_needs_no_room_even_while_it_is_read(copying, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "NARROWED_RECORDS", 100)
+    run, written, real = copying(), [], blobs._Writer.write
+    run.verify()
+    monkeypatch.setattr(blobs._Writer, "write", lambda self, data: written.append(data) or real(self, data))
+    run.verify()
+    assert not any(b"name 7\n" in data for data in written)
+    lines = (tmp_path / "rows.csv").read_text().splitlines(keepends=True)
+    for now, state in (
+        (lines, "complete"),
+        (lines[:-2], "partial"),
+        ([*lines[:-3], "K197,x\n"], "unexpected"),
+    ):
+        (tmp_path / "copy.csv").write_text("".join(now))
+        assert run.verify().state == state
+
+
+@pytest.mark.parametrize(("least", "used"), [(200, 1), (201, 0)])
+def test_a_large_input_is_boiled_down_once(copying, monkeypatch, tmp_path, least, used):
+    monkeypatch.setattr(limits, "BOILED_ROWS", least)
+    monkeypatch.setattr(limits, "NARROWED_RECORDS", 100)
+    run, queries, real = copying(), [], Database.run
+    monkeypatch.setattr(Database, "run", lambda self, query: queries.append(query) or real(self, query))
+    monkeypatch.setenv("REREAD_HOME", str(tmp_path / "home"))
+    assert execute(["prune", "--older-than", "0d"]) == 0
+    assert missing(run) == [{"id": "K199"}]
+    assert sum("read_parquet" in query for query in queries) == used
+
+
+def test_an_interrupted_comparison_is_no_bug():
+    with pytest.raises(KeyboardInterrupt), scratch_database("t"):
+        raise RuntimeError("Query interrupted")

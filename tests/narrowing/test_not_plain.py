@@ -92,3 +92,51 @@ def test_a_shifted_column_is_one_finding(begin, save, verb, step):
     now = [{**row, "name": ROWS[n + step * (4 <= n < 8)]["name"]} for n, row in enumerate(ROWS)]
     save(now if verb == "update" else old + now)
     assert ["4 records" in finding["message"] for finding in agreed(run)["findings"]] == [True]
+
+
+def test_twins_to_move_are_told_apart_by_the_judge(begin, save):
+    twins = [{"id": "A", "name": "twin", "size": 1}, {"id": "B", "name": "twin", "size": 2}]
+    rows = [{"name": "twin", "to": "C"}, {"name": "twin", "to": "D"}]
+    run = begin(
+        twins, {"move": "t", "each": "rows", "match": {"name": "{name}"}, "with": {"id": "{to}"}}, rows
+    )
+    save([twins[0] | {"id": "C"}, twins[0] | {"id": "D"}])
+    assert agreed(run)["state"] == "unexpected"
+    save([twins[0] | {"id": "C"}, twins[1] | {"id": "D"}])
+    assert agreed(run)["state"] == "complete"
+
+
+def test_children_of_twins_are_not_counted_twice(tmp_path, save, monkeypatch):
+    monkeypatch.setattr(limits, "NARROWED_RECORDS", 0)
+    sources = {name: {"type": "table", "path": save([], f"{name}.jsonl"), "key": "id"} for name in "tu"}
+    require = {
+        "parent": {"create": "t", "each": "rows", "match": {"name": "{name}"}},
+        "child": {
+            "create": "u",
+            "each": "rows",
+            "match": {"name": "{name}"},
+            "with": {"of": {"ref": "parent.id"}},
+        },
+    }
+    inputs = {"rows": save([{"name": "twin"}] * 2, "rows.jsonl")}
+    contract = {"reread": 1, "task": "A task.", "sources": sources, "inputs": inputs, "require": require}
+    run = reread.begin(contract, home=tmp_path / "home")
+    save([{"id": each, "name": "twin"} for each in "AB"])
+    save([{"id": n, "name": "twin", "of": each} for n, each in enumerate("AABB")], "u.jsonl")
+    assert agreed(run)["state"] == "unexpected"
+
+
+def test_a_lost_file_names_the_one_that_may_have_overwritten_it(tmp_path, save, monkeypatch):
+    monkeypatch.setattr(limits, "NARROWED_RECORDS", 0)
+    names = {"a": "in.pdf", "b": "in (1).pdf", **{f"{n}": f"in-{n}.pdf" for n in range(9)}}
+    (folder := tmp_path / "files").mkdir()
+    for old in names:
+        (folder / old).write_text(old)
+    moved = {"move": "files", "each": "rows", "match": {"path": "{old}"}, "with": {"path": "{new}"}}
+    contract = {"reread": 1, "task": "A task.", "sources": {"files": {"type": "files", "path": folder}}}
+    inputs = {"rows": save([{"old": old, "new": new} for old, new in names.items()])}
+    run = reread.begin(contract | {"inputs": inputs, "require": {"moved": moved}}, home=tmp_path / "home")
+    for old, new in names.items():
+        (folder / old).unlink() if old in ("a", "3") else (folder / old).rename(folder / new)
+    found = agreed(run)["findings"]
+    assert [each["message"].partition("perhaps ")[2] for each in found] == ["by b at in (1).pdf", ""]

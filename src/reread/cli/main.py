@@ -86,12 +86,9 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
-    gc.set_threshold(
-        100_000, 20, 100
-    )  # records hold no cycles, and looking for them costs a fifth of the time
     signal.signal(signal.SIGTERM, _interrupt)
     # Imports and records make few cycles: looking for them, now and on the way out, is wasted time.
-    gc.set_threshold(50_000, 20, 20)
+    gc.set_threshold(200_000, 10, 10)
     code = execute(sys.argv[1:])
     gc.freeze()
     sys.exit(code)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
-from reread.values.output import json_bytes
+from reread.values.output import json_pieces
 
 if TYPE_CHECKING:
     from reread.report.lines import Line
@@ -25,7 +25,8 @@ def language() -> str:
 def print_json(data: dict[str, Any]) -> None:
     with _reader_may_leave(sys.stdout):
         sys.stdout.flush()
-        sys.stdout.buffer.write(json_bytes(data) + b"\n")
+        sys.stdout.buffer.writelines(json_pieces(data))
+        sys.stdout.buffer.write(b"\n")
         sys.stdout.buffer.flush()
 
 

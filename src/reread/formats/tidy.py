@@ -37,7 +37,9 @@ def is_tidy(stream: IO[bytes], options: InputOptions, dialect: Dialect, width: i
         outline = (cell.sub(b"", block) if b'"' in block else block).translate(None, others)
         if outline != row * (len(outline) // len(row)) or not _is_utf8(block) or blank.search(b"\n" + block):
             return False
-        if len(block) > _BLOCK + limits.NARROWED_LINE_BYTES or b"\xef\xbb\xbf" in block:
+        if len(block) > _BLOCK + limits.NARROWED_LINE_BYTES or (
+            b"\xef" in block and b"\xef\xbb\xbf" in block
+        ):
             return False
     return True
 

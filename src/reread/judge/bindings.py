@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice, product
 from typing import Any, NamedTuple
 
-from reread.contract.model import Conditions, Ref, Template, Test
+from reread.contract.model import Condition, Conditions, Ref, Template, Test
 from reread.judge.index import Clues, with_elements
 from reread.judge.views import View
 from reread.values.columns import LITERAL, Column
@@ -85,10 +85,19 @@ class Bindings:
             ]
         return [Expected(operand)]
 
+    def text(self, condition: Condition) -> str | None:
+        """What a condition asks for, if that is just a text of the row."""
+        column = copied_column(condition, self.values, self.view)
+        value = self.row.get(column) if self.row and column is not None else None
+        return value if type(value) is str else None
+
     def equalities(self, conditions: Conditions) -> dict[str, list[Value]]:
         """The fields that must equal something, each with the values that would do."""
-        wanted = {}
+        wanted: dict[str, list[Value]] = {}
         for name, condition in conditions.items():
+            if (text := self.text(condition)) is not None:
+                wanted[name] = [text]
+                continue
             for test in condition:
                 if test.op == "is":
                     wanted[name] = [test.operand]
@@ -132,7 +141,7 @@ class Bindings:
 
     def show(self, conditions: Conditions) -> Record:
         """Conditions as a contract would write them, with everything known filled in."""
-        return {name: self._show(condition) for name, condition in conditions.items()}
+        return {name: self.text(each) or self._show(each) for name, each in conditions.items()}
 
     def _show(self, condition: tuple[Test, ...]) -> Value:
         shown: Record = {}
@@ -179,6 +188,17 @@ class Bindings:
         if self.row is None or self.view is None:
             return Expected(Unreadable(f"{{{name}}} has no value"))
         return Expected(self.view.get(self.row, name), self.view.column(name))
+
+
+def copied_column(condition: Condition, values: Mapping[str, str], view: View | None) -> str | None:
+    """The column of the row that a condition asks for, if that is all it asks and it has no declared type."""
+    if len(condition) != 1 or condition[0].op != "equals" or view is None:
+        return None
+    operand = condition[0].operand
+    if type(operand) is Template and len(operand.parts) == 1:
+        operand = operand.parts[0]
+    copied = type(operand) is RowField or (type(operand) is Placeholder and operand.name not in values)
+    return operand.name if copied and view.is_plain(operand.name) else None
 
 
 def leaves(thing: Any) -> Iterator[Placeholder | RowField | Ref]:

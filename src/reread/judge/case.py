@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -44,6 +45,15 @@ class Case:
             if effect.verb in ("create", "write"):
                 table.gains = True
                 table.irreversible |= effect.irreversible
+
+    def again(self) -> "Case":
+        """A copy in which no record has been compared."""
+        own = copy(self)
+        own.sources = {
+            source: {name: table.again() for name, table in tables.items()}
+            for source, tables in self.sources.items()
+        }
+        return own
 
     @property
     def tables(self) -> list[Watched]:

@@ -1,7 +1,8 @@
 """`check`: business invariants. A failure that an open item explains is that item's finding, not another."""
 
+import re
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
 
@@ -13,15 +14,19 @@ from reread.judge.conditions import is_empty
 from reread.judge.examination import Examination
 from reread.judge.findings import quoted
 from reread.judge.items import Items
-from reread.judge.offenders import Offender, failing, not_among, repeated, values_in
+from reread.judge.offenders import Offender, Values, failing, repeated, unshared, values_in
 from reread.judge.selections import Selected, UndecidedError, named_in_sql, select
 from reread.judge.views import View
-from reread.phrases import say
+from reread.phrases import Phrase, say
 from reread.tables import Table
 from reread.values.codec import encode
+from reread.values.columns import LITERAL
 from reread.values.equality import unreadable
 from reread.values.numbers import EXACT
+from reread.values.packed import gathered
 from reread.values.types import Record, Secret, Unreadable, fold, result_of, spell
+
+_AMOUNT = re.compile(r"-?[0-9]{1,30}(\.[0-9]{1,2})?")  # read the same whatever the column's habits
 
 
 def examine(case: Case, everyone: dict[str, Items], check: Check, query: Query) -> Examination:
@@ -77,8 +82,10 @@ def _sum(exam: Examination) -> None:
 def _total(exam: Examination, selection: Selection) -> Decimal:
     side, name = exam.look_at(selection, selection.field), selection.field or ""
     total = Decimal(0)
-    for each, _ in values_in(side.now(), name, side.view):
-        total = EXACT.add(total, _number(each, name))
+    column = side.view.column(name)
+    for value, _ in values_in(side.now(), name, side.view):
+        plain = type(value) is str and column.declared_decimal is None and _AMOUNT.fullmatch(value)
+        total = EXACT.add(total, Decimal(plain[0]) if plain else _number(Expected(value, column), name))
     return total
 
 
@@ -99,29 +106,32 @@ def _offenders(exam: Examination) -> None:
     assert check.subject is not None
     side = exam.look_at(check.subject, *check.unique, check.subject.field)
     other = exam.look_at(check.other, check.other.field) if isinstance(check.other, Selection) else None
-    found = list(_offending(exam, side, other, before=False))
-    now = [offender for offender in found if not offender.unsure]
-    earlier: Counter[Hashable] = Counter()
+    sides = {"subject": side, "other": other, None: None}
+    doubts: list[Phrase] = []
+
+    def unexplained(offender: Offender) -> bool:
+        lacking = sides[offender.lacking_from]
+        if offender.unsure:
+            doubts[:] = doubts or [offender.why]
+        elif lacking is None or lacking.whole:
+            if not any(map(side.is_open, offender.records)) and not (lacking and lacking.open_items):
+                return True
+            exam.explained = True
+        return False
+
+    now = gathered(filter(unexplained, _offending(exam, side, other, before=False)))
+    earlier = dict.fromkeys((_identity(side, offender) for offender in now), 0)
     if now and side.before is not None and (other is None or other.before is not None):
         for offender in _offending(exam, side, other, before=True):
-            earlier[_identity(side, offender)] += len(offender.records) or 1
-    pairs = (pair for item in side.open_items for pair in (*item.records, *item.targets))
-    in_hand = {side.identity(pair.record) for pair in pairs}
+            if (identity := _identity(side, offender)) in earlier:
+                earlier[identity] += len(offender.records) or 1
     for offender in now:
-        lacking = {"subject": side, "other": other, None: None}[offender.lacking_from]
-        if lacking is not None and not lacking.whole:
-            continue
-        if any(side.identity(record) in in_hand for record in offender.records) or (
-            lacking is not None and lacking.open_items
-        ):
-            exam.explained = True
-            continue
-        identity = _identity(side, offender)
+        lacking, identity = sides[offender.lacking_from], _identity(side, offender)
         earlier[identity] -= len(offender.records) or 1
         old = earlier[identity] >= 0
         exam.add_offender(offender, old=old, lags=(lacking or side).may_lag and (old or bool(lacking)))
-    if len(now) < len(found):
-        raise UndecidedError(next(offender.why for offender in found if offender.unsure))
+    if doubts:
+        raise UndecidedError(doubts[0])
 
 
 def _offending(
@@ -129,25 +139,29 @@ def _offending(
 ) -> Iterator[Offender]:
     check, bindings = exam.check, exam.case.bindings
     if check.kind == "unique":
-        yield from repeated(side.scan(before), check.unique, side.view)
+        yield from repeated(side.scan(before), side.size(before), check.unique, side.view)
         return
     if check.kind == "every":
         yield from failing(side.scan(before), check.every, side.view, bindings)
         return
     name = (check.subject.field if check.subject else None) or ""
-    ours = values_in(side.scan(before), name, side.view)
     if other is not None and isinstance(check.other, Selection):
-        theirs, there = values_in(other.scan(before), check.other.field or "", other.view), other.name
+        theirs, there = _values(other, check.other.field or "", before), other.name
     else:
         listed = bindings.resolve(check.other)[0].value
         values = listed if isinstance(listed, list) else [listed]
-        theirs, there = [(Expected(each), {}) for each in values if not is_empty(each)], "the contract"
-    for value, records in not_among(ours, theirs):
-        why = say("in {table}, but not in {other}", table=side.name, other=there)
-        yield Offender({name: value}, why, records, "other")
-    for value, _ in () if check.subset else not_among(theirs, ours):
-        why = say("in {table}, but not in {other}", table=there, other=side.name)
-        yield Offender({name: value}, why, [], "subject")
+        theirs = Values(lambda: ((each, {}) for each in values if not is_empty(each)), LITERAL, len(values))
+        there = "the contract"
+    for ours, value, records in unshared(_values(side, name, before), theirs, both=not check.subset):
+        has, lacks = (side.name, there) if ours else (there, side.name)
+        why = say("in {table}, but not in {other}", table=has, other=lacks)
+        yield Offender({name: value}, why, records if ours else [], "other" if ours else "subject")
+
+
+def _values(side: Selected, name: str, before: bool) -> Values:
+    return Values(
+        lambda: values_in(side.scan(before), name, side.view), side.view.column(name), side.size(before)
+    )
 
 
 def _identity(side: Selected, offender: Offender) -> Hashable:
@@ -178,7 +192,7 @@ def _sql(exam: Examination) -> None:
         exam.add_offender(offender, old=earlier[encode(row)] >= 0, lags=lags)
 
 
-def _rows(exam: Examination, *, before: bool) -> list[Record]:
+def _rows(exam: Examination, *, before: bool) -> Sequence[Record]:
     def resolve(name: str) -> tuple[Table, View] | None:
         within, subject = named_in_sql(exam.case, name), exam.check.subject
         if within is None:
@@ -191,4 +205,4 @@ def _rows(exam: Examination, *, before: bool) -> list[Record]:
             exam.examined += table.count
         return table, view
 
-    return list(exam.query(exam.check.sql or "", resolve).scan())
+    return gathered(exam.query(exam.check.sql or "", resolve).scan())

@@ -58,9 +58,9 @@ def carries(value: Value, operation_id: str) -> bool:
 
 
 def is_empty(value: Value) -> bool:
-    if isinstance(value, Spread):
-        return all(map(is_empty, value))
-    return value is None or value in ([], {}) or (isinstance(value, str) and not value.strip())
+    if isinstance(value, str):
+        return not value.strip()
+    return all(map(is_empty, value)) if isinstance(value, Spread) else value is None or value in ([], {})
 
 
 def _passes(found: Value, test: Test, column: Column, bindings: Bindings, any_of: bool) -> Truth:

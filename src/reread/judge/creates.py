@@ -13,6 +13,7 @@ from reread.judge.leftovers import share_leftovers
 from reread.judge.sightings import identity_of
 
 _MOST_ALTERNATIVES = 20
+_FEW = 3  # records that are quicker to test than to look for by `with`
 
 
 def confirm_creations(effects: Sequence[Items]) -> list[Group]:
@@ -21,7 +22,9 @@ def confirm_creations(effects: Sequence[Items]) -> list[Group]:
     groups = [group for items in effects for group in _groups(items)]
     for group in groups:
         item = group.items[0]
-        hits = index.search(item.bindings.clues(item.of.with_, item.effect.match))
+        hits = index.search(item.bindings.clues(item.effect.match))
+        if len(hits.seen) > _FEW or hits.blind:
+            hits = index.search(item.bindings.clues(item.of.with_, item.effect.match))
         group.good = [pair for pair in hits.seen if grade(item, pair) is GOOD]
     assign(groups)
     for group in groups:

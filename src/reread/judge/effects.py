@@ -74,7 +74,7 @@ def relied_on(everyone: dict[str, Items]) -> set[Item]:
 def finding_of(item: Item) -> Finding | None:
     if item.outcome == "confirmed":
         return None
-    table = item.of.table
+    table, key = item.of.table, item.key
     involved = [] if item.absent else item.records or item.targets
     finding = Finding(
         kind=item.outcome or "unknown",
@@ -82,8 +82,8 @@ def finding_of(item: Item) -> Finding | None:
         message=joined(item.notes),
         effect=item.effect.name,
         table=table.name,
-        key=item.key,
-        label=item.label,
+        key=key,
+        label=item.label_for(key),
         records=[table.key_of(pair.record) for pair in involved],
         differences=item.differences,
         unfinished=item.unfinished,
@@ -94,9 +94,9 @@ def finding_of(item: Item) -> Finding | None:
     )
     if not finding.unexpected:
         return finding.identify(item.number)
-    seen = item.of.case.history.seen.items.get(item.id, ())
     # For an irreversible item the records are those ever seen, so removing one leaves a waiver standing.
     if item.effect.irreversible and item.outcome == "duplicate" and table.stable_key:
+        seen = item.of.case.history.seen.items.get(item.id, ())
         ever = sorted({*seen, *(table.digest_of(pair.record) for pair in item.records)})
         records, finding.records = finding.records, []
         finding.identify((item.id, ever)).records = records

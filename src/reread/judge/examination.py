@@ -1,5 +1,6 @@
 """One check in one judgement: what it has looked at, and what it has found."""
 
+from reread import limits
 from reread.contract.model import Check, Selection
 from reread.judge.case import Case, Query
 from reread.judge.findings import (
@@ -16,6 +17,7 @@ from reread.judge.items import Items
 from reread.judge.offenders import Offender
 from reread.judge.selections import Selected, UndecidedError, select
 from reread.phrases import Phrase, joined, say
+from reread.values.packed import Packed
 from reread.values.types import Record
 
 
@@ -23,7 +25,7 @@ class Examination:
     def __init__(self, case: Case, everyone: dict[str, Items], check: Check, query: Query) -> None:
         self.case, self.everyone, self.check, self.query = case, everyone, check, query
         self.sides: list[Selected] = []
-        self.findings: list[Finding] = []
+        self.findings: list[Finding] | Packed[Finding] = []
         self.examined = 0
         self.explained = False  # it fails, but an open item may be why
         self.query_failure: Phrase | None = None
@@ -47,7 +49,7 @@ class Examination:
         assert selection is not None
         side = select(self.case, self.everyone, selection)
         self.sides.append(side)
-        count = sum(1 for _ in side.now())
+        count = side.count
         self.examined = self.examined if len(self.sides) > 1 else count
         # Over a misspelt field, every value is empty and the check would pass.
         if lacked := next((name for name in fields if name and count and not side.view.knows(name)), None):
@@ -84,4 +86,6 @@ class Examination:
             records=records or [],
             irreversible=kind == "invariant" and any(s.table and s.table.irreversible for s in self.sides),
         )
-        self.findings.append(finding.identify(str(why)) if finding.unexpected else finding)
+        if len(self.findings) == limits.HELD_RECORDS:
+            self.findings = Packed(self.findings)
+        self.findings.append(finding.identify(str(why) if finding.unexpected else None))

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Iterable, Sequence
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
@@ -88,7 +89,7 @@ class TableResult(Struct, kw_only=True):
 class Verdict(Struct, kw_only=True):
     state: State
     next_action: Action
-    findings: list[Finding]
+    findings: Sequence[Finding]
     effects: dict[str, EffectResult]
     checks: dict[str, CheckResult]
     tables: dict[str, TableResult]
@@ -96,14 +97,18 @@ class Verdict(Struct, kw_only=True):
     waived: list[Finding]
 
 
-def rank(findings: list[Finding], *, untouched: bool) -> tuple[State, Action]:
+def identified(findings: Iterable[Finding]) -> list[Finding]:
+    return [finding if finding.id else finding.identify() for finding in findings]
+
+
+def rank(findings: Iterable[Finding], *, untouched: bool) -> tuple[State, Action]:
     """The one place where findings become a state and a next action."""
-    if unexpected := [finding for finding in findings if finding.unexpected]:
-        grave = any(finding.irreversible or finding.kind == "tampered" for finding in unexpected)
-        return "unexpected", "escalate" if grave else "revert"
-    if unknown := [finding for finding in findings if finding.kind == "unknown"]:
-        return "unverified", "wait" if all(finding.transient for finding in unknown) else "escalate"
-    if findings:
+    sorts = {(each.kind, each.unexpected, each.irreversible, each.transient) for each in findings}
+    if grave := [lasts or kind == "tampered" for kind, unexpected, lasts, _ in sorts if unexpected]:
+        return "unexpected", "escalate" if any(grave) else "revert"
+    if passing := [transient for kind, _, _, transient in sorts if kind == "unknown"]:
+        return "unverified", "wait" if all(passing) else "escalate"
+    if sorts:
         return "partial", "retry" if untouched else "repair"
     return "complete", "close"
 

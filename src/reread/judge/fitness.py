@@ -1,7 +1,7 @@
 """Whether a contract fits its baseline. What does not is refused at `begin`, before any agent acts."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from difflib import get_close_matches
 
 from reread.contract.model import Conditions, Contract, Place, Ref, Selection, SourceSpec, TableName
@@ -10,31 +10,28 @@ from reread.errors import suggest
 from reread.judge.bindings import leaves
 from reread.judge.case import Case, Query, Sealed
 from reread.judge.conditions import RegexTimeoutError
-from reread.judge.findings import label_of
 from reread.judge.history import History
-from reread.judge.items import Item, Items
-from reread.judge.moves import Moves
-from reread.judge.ties import break_ties, deleted, ties
-from reread.judge.updates import parts_of
-from reread.judge.verdict import judge, prepare
+from reread.judge.items import Items
+from reread.judge.targets import check_targets
+from reread.judge.verdict import Narrow, judge, prepare
 from reread.judge.views import View
 from reread.judge.watched import Watched
 from reread.phrases import Phrase, say
 from reread.values.fields import ABSENT
 from reread.values.placeholders import Placeholder
-from reread.values.types import Record, fold, spell
+from reread.values.types import fold
 
 
-def check_fitness(sealed: Sealed, query: Query) -> list[Phrase]:
+def check_fitness(sealed: Sealed, query: Query, narrow: Narrow | None = None) -> list[Phrase]:
     """Raises ContractError for what cannot work. Returns warnings for what looks like a slip."""
     try:
-        return _check(sealed, query)
+        return _check(sealed, query, narrow)
     except RegexTimeoutError as slow:
         why = f"the regex {slow} does not end on the baseline's records. Simplify it."
         raise sealed.contract.error(("require",), why) from None
 
 
-def _check(sealed: Sealed, query: Query) -> list[Phrase]:
+def _check(sealed: Sealed, query: Query, narrow: Narrow | None) -> list[Phrase]:
     assert sealed.baseline is not None
     case = Case(sealed, sealed.baseline)
     _check_table_names(case)
@@ -42,17 +39,14 @@ def _check(sealed: Sealed, query: Query) -> list[Phrase]:
     warnings = [warning for table in case.tables for warning in _check_table(case, table, everyone)]
     for items in everyone.values():
         _check_rows(case, items)
-    for items in everyone.values():
-        if items.effect.verb not in ("create", "write"):
-            _check_targets(case, items)
-    for table in case.tables:
-        _check_moves(case, table, [items for items in everyone.values() if items.table is table])
+    narrowing = narrow(case, everyone) if narrow else None
+    check_targets(case, everyone, narrowing)
     warnings += _unknown_fields(case, everyone)
     # Only these can show a fault in the contract, or a warning, before anything is done.
-    if case.contract.checks or any(
-        e.verb == "update" or e.irreversible for e in case.contract.effects.values()
-    ):
-        judgement = judge(sealed, sealed.baseline, History(), query)
+    queries = {name: check for name, check in case.contract.checks.items() if check.kind == "sql"}
+    if queries or any(e.verb == "update" or e.irreversible for e in case.contract.effects.values()):
+        bare = replace(sealed, contract=replace(sealed.contract, checks=queries))
+        judgement = judge(bare, sealed.baseline, History(), query, lambda *_: narrowing)
         for check, why in judgement.failed_queries.items():
             _refuse_query(case, check, why)
         warnings += judgement.verdict.warnings
@@ -175,91 +169,6 @@ def _check_rows(case: Case, items: Items) -> None:
                     raise case.contract.error(
                         (*place, *section, field), f"{view.name} has no column {leaf.name!r}. {hint}"
                     )
-
-
-def _check_targets(case: Case, items: Items) -> None:
-    effect, place = items.effect, ("require", items.effect.name, "match")
-    if any(case.contract.effects[ref.effect].verb not in ("update", "delete") for ref in items.match_refs):
-        return  # which record it means depends on one that is not there yet
-    shared = {item: len(tied) for tied in ties(items) for item in tied}
-    for item in items.all:
-        found, sharers = len(item.targets), shared.get(item, 1)
-        which = spell(item.key) if effect.match else "the item"
-        if item.outcome == "unknown":
-            raise case.contract.error(place, f"{which}: {item.notes[0]}")
-        if not found and item.count.min:
-            raise case.contract.error(
-                place,
-                f"no record of {items.table.name} matches {which}, so there is nothing to {effect.verb}.",
-            )
-        if sharers > 1 and found < item.count.min * sharers:
-            raise case.contract.error(place, _shared(items, which, sharers))
-        if found < item.count.min * sharers or (
-            item.count.max is not None and found > item.count.max * sharers
-        ):
-            fix = f"Narrow `match`, or set `count: {found}` or `count: all`."
-            raise case.contract.error(
-                place,
-                f"{found} records of {items.table.name} match {which}, which does not fit `count`. {fix}",
-            )
-    break_ties(items, deleted)
-    served = Counter(pair for item in items.all for pair in item.targets)
-    for pair, sharers in served.most_common(1):
-        if sharers > 1:
-            raise case.contract.error(place, _shared(items, spell(items.table.key_of(pair.record)), sharers))
-
-
-def _shared(items: Items, which: str, sharers: int) -> str:
-    return (
-        f"{sharers} items are about {which} in {items.table.name}, and a record serves only one. "
-        "Remove the repeated rows of `each`, or narrow `match`."
-    )
-
-
-def _check_moves(case: Case, table: Watched, effects: list[Items]) -> None:
-    movers = [items for items in effects if items.effect.verb == "move"]
-    if not movers:
-        return
-    leaving = {
-        p for e in effects if e.effect.verb in ("move", "delete") for item in e.all for p in item.targets
-    }
-    moves = Moves(table)
-    arriving: dict[object, Item] = {}
-    for items in movers:
-        place = ("require", items.effect.name, "with")
-        if not set(map(table.view.steps, table.key)) & set(map(table.view.steps, items.with_)):
-            fix = f"Give its new {' and '.join(table.key)}." if table.key else f"Give {table.name} a `key`."
-            raise case.contract.error(place, f"a move needs the key that the record moves to. {fix}")
-        for move in (moves.locate(part) for item in items.all if item.targets for part in parts_of(item)):
-            source = label_of(table.key_of(move.source.record))
-            if arriving.setdefault(move.source, move.item) is not move.item:
-                raise case.contract.error(place, f"{source} is moved twice.")
-            if move.key is None:
-                continue
-            target = label_of(move.key)
-            if not target:
-                raise case.contract.error(place, f"the place that {source} moves to is empty.")
-            if (
-                other := arriving.setdefault(
-                    table.comparison.identity(_as_record(table, move.key)), move.item
-                )
-            ) is not move.item:
-                raise case.contract.error(place, f"{other.label} and {source} would both move to {target}.")
-            if move.target is not None and move.target not in leaving:
-                raise case.contract.error(
-                    place, f"{source} would overwrite {target}, which no effect moves or deletes."
-                )
-
-
-def _as_record(table: Watched, key: Record) -> Record:
-    record: Record = {}
-    for name, value in key.items():
-        *parents, last = table.view.steps(name)
-        inner = record
-        for parent in parents:
-            inner = inner.setdefault(parent, {})  # type: ignore[assignment]
-        inner[last] = value
-    return record
 
 
 def _unknown_fields(case: Case, everyone: dict[str, Items]) -> list[Phrase]:

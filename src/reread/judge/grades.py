@@ -66,12 +66,7 @@ def misses(item: Item, pair: Pair) -> int:
     """How many fields of `with` speak against the record being this item's."""
     record, effect = pair.record, item.effect
     passing = effect.pending if is_pending(item, record) else {}
-    return sum(
-        name not in passing
-        and item.fulfils(record, {name: each}) is False
-        and not is_interim(item, record, name)
-        for name, each in item.of.with_.items()
-    )
+    return sum(name not in passing and not is_interim(item, record, name) for name in item.unmet(record))
 
 
 def is_interim(item: Item, record: Record, name: str) -> bool:

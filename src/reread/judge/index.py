@@ -6,7 +6,7 @@ from itertools import accumulate, product
 from typing import Generic, NamedTuple, TypeVar
 
 from reread.judge.views import View
-from reread.values.equality import join_keys
+from reread.values.equality import join_key, join_keys
 from reread.values.secrets import hide
 from reread.values.types import Record, Secret, Unreadable, Value, nfc, result_of, spell
 
@@ -58,6 +58,8 @@ class Index(Generic[T]):
         return best
 
     def _equal(self, wanted: Mapping[str, list[Value]]) -> Hits[T]:
+        if len(wanted) == 1 and (hits := self._one_text(wanted)) is not None:
+            return hits
         fields = tuple(
             name
             for name, values in wanted.items()
@@ -75,6 +77,16 @@ class Index(Generic[T]):
         keys = [key for key in product(*(self._probes(f, wanted[f]) for f in fields)) if key in buckets]
         seen = _union([buckets[key] for key in keys if _BLIND not in key])
         return Hits(seen, [buckets[key] for key in keys if _BLIND in key])
+
+    def _one_text(self, wanted: Mapping[str, list[Value]]) -> Hits[T] | None:
+        """The commonest lookup, once its buckets are built."""
+        ((name, values),) = wanted.items()
+        buckets = self._buckets.get((name,))
+        if buckets is None or len(values) != 1 or type(text := values[0]) is not str or ":" in text:
+            return None
+        if name in self._hidden or name in self._blind:
+            return None
+        return Hits(buckets.get((join_key(text, self._view.column(name).type),), ()))
 
     def _containing(self, name: str, part: Value) -> Hits[T]:
         texts = self._text(name)

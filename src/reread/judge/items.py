@@ -2,24 +2,25 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Literal
 
 from reread.contract.model import Conditions, Count, Effect, Ref, Test
-from reread.judge.bindings import Bindings, Choices, Expected, RowField, leaves
+from reread.judge.bindings import Bindings, Choices, Expected, RowField, copied_column, leaves
 from reread.judge.case import Case
 from reread.judge.changes import Pair
 from reread.judge.conditions import meets
 from reread.judge.findings import REQUIRED, Difference, label_of
 from reread.judge.index import Index
-from reread.judge.narrowed import NarrowedItems
+from reread.judge.narrowed import ItemsAside, Numbers
 from reread.judge.views import View
+from reread.judge.watched import Watched
 from reread.phrases import Phrase
 from reread.values.codec import encode
 from reread.values.truth import Truth, Unsure
-from reread.values.types import Record, Unreadable, fold, spell
+from reread.values.types import Record, Unreadable, Value, fold, spell
 
 Outcome = Literal["confirmed", "missing", "unknown", "wrong", "duplicate", "deleted"]
 
@@ -52,7 +53,9 @@ class Item:
     def id(self) -> str:
         """The same in every reading, and after an amendment that keeps the effect's name and rows."""
         own = self.key if self.effect.count == "all" else None
-        about = (self.effect.name, sorted((self.bindings.row or {}).items()), own, self.occurrence)
+        row = self.bindings.row or {}
+        names = sorted(row)
+        about = (self.effect.name, names, [row[name] for name in names], own, self.occurrence)
         return hashlib.sha256(encode(about)).hexdigest()[:20]
 
     @property
@@ -63,9 +66,12 @@ class Item:
 
     @property
     def label(self) -> str:
+        return self.label_for(self.key)
+
+    def label_for(self, key: Record) -> str:
         if self.effect.count == "all" or self.effect.each is None:
-            return label_of(self.key)
-        varying = {name: value for name, value in self.key.items() if name in self.of.varying}
+            return label_of(key)
+        varying = {name: value for name, value in key.items() if name in self.of.varying}
         return label_of(varying or dict(list((self.bindings.row or {}).items())[:1]))
 
     @property
@@ -80,9 +86,9 @@ class Item:
     @property
     def precision(self) -> int:
         """Of two items that one record would serve, it is meant for the one that says more about it."""
-        clues = self.bindings.clues(self.of.with_, self.effect.match)
         fields = len({*self.effect.match, *self.of.with_})
-        return (fields << 32) + sum(len(spell(part)) for _, part in clues.parts)
+        parts = self.bindings.clues(self.of.with_, self.effect.match).parts if self.of.seeks_parts else ()
+        return (fields << 32) + sum(len(spell(part)) for _, part in parts)
 
     def copy(self) -> "Item":
         """The same item, not yet settled."""
@@ -98,11 +104,30 @@ class Item:
         )
 
     def matches(self, record: Record) -> Truth:
-        return meets(record, self.effect.match, self.of.table.view, self.bindings, any_of=True)
+        rest = self._not_copied(record, self.effect.match, self.of.copied[0])
+        return not rest or meets(record, rest, self.of.table.view, self.bindings, any_of=True)
 
     def fulfils(self, record: Record, conditions: Conditions | None = None) -> Truth:
-        wanted = self.of.with_ if conditions is None else conditions
-        return meets(record, wanted, self.of.table.view, self.bindings, any_of=False)
+        wanted = (
+            self._not_copied(record, self.of.with_, self.of.copied[1]) if conditions is None else conditions
+        )
+        return not wanted or meets(record, wanted, self.of.table.view, self.bindings, any_of=False)
+
+    def unmet(self, record: Record) -> list[str]:
+        """The fields of `with` that certainly do not hold."""
+        rest = self._not_copied(record, self.of.with_, self.of.copied[1])
+        return [name for name, each in rest.items() if self.fulfils(record, {name: each}) is False]
+
+    def _not_copied(self, record: Record, conditions: Conditions, columns: dict[str, str]) -> Conditions:
+        """Without the fields that hold the very text of the row, which is by far the commonest case."""
+        row = self.bindings.row or {}
+        return {
+            name: condition
+            for name, condition in conditions.items()
+            if not (
+                name in columns and type(text := record.get(name)) is str and text == row.get(columns[name])
+            )
+        }
 
     def settle(self, outcome: Outcome, why: Phrase | None = None, layer: int = REQUIRED) -> None:
         self.outcome, self.layer = outcome, layer
@@ -125,7 +150,10 @@ class Items:
         self.refs = [leaf for leaf in leaves(conditions) if isinstance(leaf, Ref)]
         self.match_refs = [leaf for leaf in leaves(effect.match) if isinstance(leaf, Ref)]
         self.referred_to = False
-        self.narrowed: NarrowedItems | None = None  # set before `all` is first used
+        # Its items are the records that one `match` finds.
+        self.sweeps = effect.count == "all" and effect.each is None
+        self.left: Numbers | None = None  # the rows that narrowing left. Set before `all` is first used
+        self.aside = ItemsAside()
         self.has_older: dict[Hashable, bool] = {}  # by what an item asks
         self._paired: dict[str, bool] = {}
         self._awaited: dict[tuple[str, Outcome | None, int | None], Item | None] = {}
@@ -140,6 +168,24 @@ class Items:
         table, _ = self.rows
         skipped = {fold(self.table.spec.operation_field or ""), *table.shape.on_demand}
         return {name: (Test("equals", RowField(name)),) for name in table.fields if fold(name) not in skipped}
+
+    @cached_property
+    def copied(self) -> tuple[dict[str, str], ...]:
+        """Of `match` and of `with`: the fields that must equal a column of the row, and that column."""
+        view, values = self.rows[1] if self.rows and not self.sweeps else None, self.case.sealed.values
+        return tuple(
+            {
+                name: column
+                for name, condition in conditions.items()
+                if self.table.view.is_plain(name) and (column := copied_column(condition, values, view))
+            }
+            for conditions in (self.effect.match, self.with_)
+        )
+
+    @cached_property
+    def seeks_parts(self) -> bool:
+        conditions = (*self.effect.match.values(), *self.with_.values())
+        return any(test.op in ("contains", "glob") for condition in conditions for test in condition)
 
     @cached_property
     def written_fields(self) -> list[str]:
@@ -176,8 +222,8 @@ class Items:
         table, view = self.rows
         count = self.effect.count if isinstance(self.effect.count, Count) else Count(1, None)
         earlier: Counter[int] = Counter()
-        left = self.narrowed
-        for number, row in ((n, left.rows[n]) for n in left.numbers) if left else enumerate(table.scan()):
+        rows = enumerate(table.scan()) if self.left is None else ((n, self._near[n]) for n in self.left)
+        for number, row in rows:
             item = Item(self, number, Bindings(self.case.sealed.values, row, view), count)
             if self.refs:
                 item.bindings.refs = partial(self._ref_values, item)
@@ -186,33 +232,49 @@ class Items:
             yield item
 
     @property
-    def set_aside(self) -> int:
-        """How many more items are confirmed than `all` holds."""
-        return self.narrowed.confirmed if self.narrowed else 0
+    def required(self) -> int:
+        return len(self.all) + self.aside.required
+
+    @cached_property
+    def _near(self) -> dict[int, Record]:
+        """The rows that narrowing left, and those next to them."""
+        if self.left is None or self.rows is None:
+            return {}
+        table, _ = self.rows
+        around = {near for number in self.left for near in (number - 1, number, number + 1)}
+        numbers = sorted(around - {-1, table.count})
+        return dict(zip(numbers, table.picker(numbers)(), strict=True))
+
+    def has_doubt(self, item: Item) -> bool:
+        """Whether some baseline record may or may not be one that the item is about."""
+        return self._targets(item)[1] is not None
 
     def bindings_at(self, number: int) -> Bindings | None:
         """Those of one row, if it is an item's or next to one."""
-        if self.narrowed and self.rows and number in self.narrowed.rows:
-            return Bindings(self.case.sealed.values, self.narrowed.rows[number], self.rows[1])
+        if self.rows and number in self._near:
+            return Bindings(self.case.sealed.values, self._near[number], self.rows[1])
         return next((item.bindings for item in self.by_number.get(number, ())), None)
 
     def signature(self, item: Item, *conditions: Conditions) -> Hashable:
         """Items with one signature ask the same of a record."""
         key = tuple(map(id, conditions))
         if key not in self._variables:
-            refs = [leaf for leaf in leaves(conditions) if isinstance(leaf, Ref) and self._pairs(leaf.effect)]
+            refs = [
+                leaf for leaf in leaves(conditions) if isinstance(leaf, Ref) and self.pairs_with(leaf.effect)
+            ]
             self._variables[key] = self._columns(conditions), refs
         columns, refs = self._variables[key]
         row, view = item.bindings.row, item.bindings.view
         if row is None or view is None:
             return id(item)
-        values = [[each.value for each in item.bindings.refs(ref)] for ref in refs]
-        return repr([*(view.get(row, name) for name in columns), *values])
+        values: list[Value] = [view.get(row, name) for name in columns]
+        values += ([each.value for each in item.bindings.refs(ref)] for ref in refs)
+        return (values[0],) if len(values) == 1 and type(values[0]) is str else repr(values)
 
     def partners(self, item: Item, effect: str) -> list[Item]:
         """The items of another effect that `ref` and `after` mean: the same row's, or else all."""
         other = self._everyone[effect]
-        return other.by_number.get(item.number, []) if self._pairs(effect) else other.all
+        return other.by_number.get(item.number, []) if self.pairs_with(effect) else other.all
 
     def look_again(self) -> None:
         """Forget what was seen of other effects, whose items may since have got records or outcomes."""
@@ -221,7 +283,7 @@ class Items:
 
     def awaits(self, item: Item, effect: str, outcome: Outcome | None = None) -> Item | None:
         """A partner in that effect which is not done, or which has this outcome."""
-        key = (effect, outcome, item.number if self._pairs(effect) else None)
+        key = (effect, outcome, item.number if self.pairs_with(effect) else None)
         if key not in self._awaited:
             partners = self.partners(item, effect)
             waiting = (p for p in partners if (p.outcome == outcome if outcome else not p.done))
@@ -243,7 +305,8 @@ class Items:
             rows.setdefault(item.number, []).append(item)
         return rows
 
-    def _pairs(self, effect: str) -> bool:
+    def pairs_with(self, effect: str) -> bool:
+        """Whether the two have one `each`, and so pair row by row."""
         if effect not in self._paired:
             own = self.effect.each
             self._paired[effect] = own is not None and self._everyone[effect].effect.each == own
@@ -291,7 +354,7 @@ class Items:
         return items
 
     def _ref_values(self, item: Item, ref: Ref) -> list[Expected]:
-        if self._pairs(ref.effect):
+        if self.pairs_with(ref.effect):
             return list(_values_of(ref, self.partners(item, ref.effect)))
         if ref not in self._choices:
             self._choices[ref] = Choices(list(_values_of(ref, self.partners(item, ref.effect))))
@@ -312,6 +375,15 @@ def _values_of(ref: Ref, partners: list[Item]) -> Iterator[Expected]:
             # An id that a record lacks must not match every record that lacks one too.
             known = Unreadable(f"{ref.effect} has no {ref.field}") if value is None else value
             yield Expected(known, table.view.column(ref.field))
+
+
+def referred_tables(everyone: dict[str, Items], tables: Iterable[Watched]) -> set[Watched]:
+    """These tables, and all that their effects refer to."""
+    found = set(tables)
+    refs = [(items.table, everyone[ref.effect].table) for items in everyone.values() for ref in items.refs]
+    while more := {to for by, to in refs if by in found} - found:
+        found |= more
+    return found
 
 
 def items_of(case: Case) -> dict[str, Items]:

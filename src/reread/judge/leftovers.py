@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from reread import limits
 from reread.judge.changes import Pair
 from reread.judge.grades import Grade, give, grade, misses
 from reread.judge.index import Index
@@ -70,12 +71,16 @@ def _has_room(item: Item) -> bool:
 
 
 def _offers(pool: _Pool, surplus: bool) -> Iterator[_Offer]:
+    if surplus and len(pool.items) > limits.CROWD:
+        return  # the first takes them, so that narrowing need not show the judge the whole crowd
     free = [pair for pair in pool.records if pair.claimed_by is None]
     items = [item for item in pool.items if surplus or _has_room(item)] if free else []
+    if not items:
+        return
     few = len(items) * len(free) <= _ALL_WEIGHED or len(items) == 1
-    index = Index(free, lambda pair: pair.record, pool.items[0].of.table.view)
+    index = None if few else Index(free, lambda pair: pair.record, pool.items[0].of.table.view)
     for item in items:
-        for pair in free if few else _kindred(item, index):
+        for pair in free if index is None else _kindred(item, index):
             if (found := grade(item, pair)) and found.mark not in _NOT_GIVEN:
                 faulty = found.mark in ("wrong", "unowned")
                 yield _Offer((misses(item, pair), faulty, -item.precision), item, pair, found)

@@ -7,6 +7,8 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
+from reread.contract.model import Ref
+from reread.judge.bindings import leaves
 from reread.judge.changes import Pair
 from reread.judge.conditions import holds
 from reread.judge.counts import more_fields
@@ -21,12 +23,12 @@ from reread.values.numbers import number_readings, significant_digits
 from reread.values.types import Secret, Value, fold, result_of, spell
 
 _MOST_NAMED = 4
+_NEAR = 0.8
 
 
 def settle_wrong(item: Item, pair: Pair, *, owned: bool) -> None:
-    record, with_ = pair.record, item.of.with_
-    fields = [name for name in with_ if item.fulfils(record, {name: with_[name]}) is False]
-    item.differences = _differences(item, pair, fields)
+    record = pair.record
+    item.differences = _differences(item, pair, item.unmet(record))
     parts = [_explain(item, each) for each in item.differences[:_MOST_NAMED]]
     if len(item.differences) > _MOST_NAMED:
         parts.append(more_fields(len(item.differences) - _MOST_NAMED))
@@ -148,6 +150,8 @@ def _neighbour_expecting(item: Item, name: str, found: Value) -> Phrase | None:
     """Says so if a value is the one required of the row above or below."""
     items = item.of
     condition, column = items.with_[name], items.table.view.column(name)
+    if any(isinstance(leaf, Ref) for leaf in leaves(condition)):
+        return None  # the neighbour's record may have been set aside
     for step, why in ((-1, say("it belongs to the previous row")), (1, say("it belongs to the next row"))):
         other = items.bindings_at(item.number + step)
         if other and found is not None and holds(found, condition, column, other, False) is True:
@@ -203,11 +207,18 @@ def _text_cause(found: str, expected: str) -> Phrase | None:
         return say("it was written in the wrong encoding")
     if len(found) >= 4 and expected.startswith(found):
         return say("it was cut short")
-    if 5 <= len(expected) <= 200 and difflib.SequenceMatcher(None, found[:200], expected).ratio() >= 0.8:
-        return say("a near name")
-    return None
+    return say("a near name") if 5 <= len(expected) <= 200 and _is_near(found[:200], expected) else None
+
+
+def _is_near(found: str, expected: str) -> bool:
+    # Characters that the other lacks cannot match, which is far quicker to count.
+    if 2 * sum(map(expected.__contains__, found)) < _NEAR * (len(found) + len(expected)):
+        return False
+    return difflib.SequenceMatcher(None, found, expected).ratio() >= _NEAR
 
 
 def _bare(text: str) -> str:
+    if text.isascii():
+        return "".join(text.lower().split())
     letters = unicodedata.normalize("NFKD", text.casefold())
     return "".join(letter for letter in letters if not unicodedata.combining(letter) and not letter.isspace())

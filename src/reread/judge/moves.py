@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from posixpath import splitext
 
 from reread.judge.absence import doubt_reading, settle_absent, settle_unknown
 from reread.judge.changes import Pair
@@ -21,6 +20,9 @@ from reread.values.equality import equal
 from reread.values.fields import Steps
 from reread.values.truth import Unsure
 from reread.values.types import Record, spell
+
+# What tells a copy from its original, and then the extension.
+COPY_MARK = r"(?: ?\([0-9]+\)|[ _-]+copy(?: [0-9]+)?|[ _][0-9])(\.[^./]*|)$"
 
 
 @dataclass(eq=False)
@@ -227,12 +229,7 @@ class Moves:
 
     def _free_fields(self, items: Items) -> list[Steps]:
         if items not in self._free:
-            view = self.table.view
-            free = [*map(view.steps, (*self.table.key, *items.written_fields))]
-            # Naming a view of the content in `with` asks for more, never for less.
-            named = {view.steps(name) for name in items.effect.may_change}
-            kept = [steps for steps in free if steps[0] not in self.table.shape.content or steps in named]
-            self._free[items] = self.table.with_content(kept)
+            self._free[items] = free_fields(items)
         return self._free[items]
 
     def _altered(self, move: Move, record: Record) -> list[Steps]:
@@ -260,10 +257,17 @@ class Moves:
         return self._new[items].get(self._content(items, move.source.old or {}), deque())
 
 
+def free_fields(items: Items) -> list[Steps]:
+    """What may differ between a record and the same one moved."""
+    table = items.table
+    free = [*map(table.view.steps, (*table.key, *items.written_fields))]
+    # Naming a view of the content in `with` asks for more, never for less.
+    named = {table.view.steps(name) for name in items.effect.may_change}
+    return table.with_content([each for each in free if each[0] not in table.shape.content or each in named])
+
+
 def _bare_path(path: str) -> str:
-    """Without the mark that tells a copy from its original."""
-    stem, extension = splitext(path.casefold())
-    return re.sub(r" ?\(\d+\)$|[ _-]+copy( \d+)?$|[ _-]\d$", "", stem) + extension
+    return re.sub(COPY_MARK, r"\1", path.lower())
 
 
 def settle_overwritten(items: Items) -> None:

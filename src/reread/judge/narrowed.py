@@ -1,23 +1,57 @@
-"""What is left for the judge of a large table, once the plain cases are set aside."""
+"""What is left for the judge of large tables, and what was set aside."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from reread.judge.findings import Finding
+from reread.values.packed import Digests, Packed
 from reread.values.types import Record
 
 Scan = Callable[[], Iterator[Record]]
+Numbers = Sequence[int]  # of rows, ascending
 
 
 @dataclass(frozen=True)
-class NarrowedTable:
-    before: Scan
-    now: Scan
-    changed: int  # records set aside because they confirm an item
+class Slice:
+    """Records and items that bear on no others. A table or effect that it does not name is whole."""
+
+    records: Mapping[str, tuple[Numbers, Numbers]]  # by table: at the baseline, and now
+    rows: Mapping[str, Numbers]  # by effect
 
 
 @dataclass(frozen=True)
-class NarrowedItems:
-    numbers: Sequence[int]  # of the rows that are left
-    rows: Mapping[int, Record]  # those, and their neighbours
-    confirmed: int  # items set aside
-    records: Scan  # that confirm them, if a check needs them
+class Confirmed:
+    """The items of one effect that plain equality confirms."""
+
+    count: int
+    records: Numbers  # that confirm them, if a check needs them
+
+
+@dataclass(frozen=True)
+class Narrowing:
+    whole: Slice = field(default_factory=lambda: Slice({}, {}))
+    slices: Sequence[Slice] = ()  # of some of those tables, where too much is left to hold at once
+    confirmed: Mapping[str, Confirmed] = field(default_factory=dict)
+
+
+@dataclass
+class ChangesAside:
+    """The changes to a table that are no longer in hand."""
+
+    changed: int = 0
+    allowed: int = 0
+    findings: Packed[Finding] = field(default_factory=Packed)
+
+
+@dataclass
+class ItemsAside:
+    """The items of an effect that are no longer in hand."""
+
+    required: int = 0
+    confirmed: int = 0
+    touched: bool = False  # one has a record
+    findings: Packed[Finding] = field(default_factory=Packed)
+    held: Packed[tuple[int, str]] = field(default_factory=Packed)  # row and label: true at the baseline
+    # Only if a check needs them:
+    records: list[Scan] = field(default_factory=list)  # that confirm them
+    open_records: Digests = field(default_factory=Digests)  # the keys of those of the others

@@ -1,17 +1,21 @@
 """What offends `unique`, `every` and `values` in some records."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
+from operator import itemgetter
 from typing import Literal
 
 from reread.contract.model import Conditions
-from reread.judge.bindings import Bindings, Expected
+from reread.judge.bindings import Bindings
 from reread.judge.conditions import is_empty, meets
 from reread.judge.findings import quoted
 from reread.judge.selections import UndecidedError
 from reread.judge.views import View
 from reread.phrases import Phrase, joined, say
+from reread.values.columns import Column
 from reread.values.equality import equal, join_key, unreadable
+from reread.values.packed import partitions
 from reread.values.secrets import hide
 from reread.values.truth import Truth, Unsure, every, some
 from reread.values.types import Record, Secret, Unreadable, Value, result_of
@@ -26,17 +30,36 @@ class Offender:
     unsure: bool = False  # it cannot be told whether it offends
 
 
-def repeated(records: Iterable[Record], fields: Sequence[str], view: View) -> Iterator[Offender]:
+Found = tuple[Value, Record]  # a value, and the record that holds it
+
+
+@dataclass(frozen=True)
+class Values:
+    scan: Callable[[], Iterable[Found]]
+    column: Column
+    count: int  # about
+
+
+def repeated(records: Iterable[Record], count: int, fields: Sequence[str], view: View) -> Iterator[Offender]:
     """Empty values repeat nothing, as in SQL."""
+    kinds = [view.column(name).type for name in fields]
+    rows = (([_readable(view.get(record, name)) for name in fields], record) for record in records)
+    keyed = (
+        (tuple(map(join_key, values, kinds)), values, record)
+        for values, record in rows
+        if not all(map(is_empty, values))
+    )
+    for part in partitions(keyed, itemgetter(0), count):
+        yield from _repeated(part, fields, view)
+
+
+def _repeated(
+    keyed: Iterable[tuple[Hashable, list[Value], Record]], fields: Sequence[str], view: View
+) -> Iterator[Offender]:
     columns = [view.column(name) for name in fields]
     buckets: dict[Hashable, list[tuple[list[Value], list[Record]]]] = {}
-    for record in records:
-        values = [_readable(view.get(record, name)) for name in fields]
-        if all(map(is_empty, values)):
-            continue
-        groups = buckets.setdefault(
-            tuple(join_key(v, c.type) for v, c in zip(values, columns, strict=True)), []
-        )
+    for key, values, record in keyed:
+        groups = buckets.setdefault(key, [])
         for first, members in groups:
             if _sure(every(equal(a, c, b, c) for a, b, c in zip(first, values, columns, strict=True))):
                 members.append(record)
@@ -72,37 +95,56 @@ def failing(
         yield Offender(None, joined(parts), [record])
 
 
-def values_in(records: Iterable[Record], name: str, view: View) -> list[tuple[Expected, Record]]:
-    column, found = view.column(name), []
+def values_in(records: Iterable[Record], name: str, view: View) -> Iterator[Found]:
     for record in records:
-        value = _readable(view.get(record, name))
-        each = value if isinstance(value, list) else [value]
-        found += [(Expected(one, column), record) for one in each if not is_empty(one)]
-    return found
+        if type(value := view.get(record, name)) is not str:
+            value = _readable(value)
+        for one in value if isinstance(value, list) else (value,):
+            if not is_empty(one):
+                yield one, record
 
 
-def not_among(
-    values: Sequence[tuple[Expected, Record]], others: Sequence[tuple[Expected, Record]]
-) -> Iterator[tuple[Value, list[Record]]]:
-    """Each value that equals none of the others, once, with the records that hold it."""
-    sides = [side[0][0].column for side in (values, others) if side]
-    kind = next((column.type for column in sides if column.type), None)
-    hidden = any(isinstance(each.value, Secret) for side in (values, others) for each, _ in side)
-    salt = next((column.salt for column in sides if column.salt), b"")
+def unshared(ours: Values, theirs: Values, *, both: bool) -> Iterator[tuple[bool, Value, list[Record]]]:
+    """Each value that equals none on the other side, once: whether it is ours, and the records that hold it.
+
+    Theirs are looked for among ours only with `both`.
+    """
+    sides = [side for side in (ours, theirs) if next(iter(side.scan()), None)]
+    kind = next((side.column.type for side in sides if side.column.type), None)
+    hidden = any(isinstance(value, Secret) for side in sides for value, _ in side.scan())
+    salt = next((side.column.salt for side in sides if side.column.salt), b"")
 
     def key(value: Value) -> Hashable:
         return join_key(hide(value, salt) if hidden else value, kind)
 
-    buckets: dict[Hashable, dict[str, Expected]] = {}
-    for each, _ in others:
-        buckets.setdefault(key(each.value), {})[repr(each.value)] = each
+    entries = chain(
+        ((key(value), True, value, record) for value, record in ours.scan()),
+        ((key(value), False, value, {}) for value, _ in theirs.scan()),
+    )
+    for part in partitions(entries, itemgetter(0), ours.count + theirs.count):
+        held = list(part)
+        for own in (True, False) if both else (True,):
+            columns = (ours.column, theirs.column) if own else (theirs.column, ours.column)
+            yield from ((own, *each) for each in _not_among(held, own, *columns))
+
+
+def _not_among(
+    entries: list[tuple[Hashable, bool, Value, Record]], own: bool, column: Column, other: Column
+) -> Iterable[tuple[Value, list[Record]]]:
+    buckets: dict[Hashable, dict[str, Value]] = {}
+    for key, side, value, _ in entries:
+        if side is not own:
+            buckets.setdefault(key, {})[repr(value)] = value
     lacking: dict[str, tuple[Value, list[Record]]] = {}
-    for each, record in values:
-        alike = buckets.get(key(each.value), {}).values()
+    for key, _, value, record in (entry for entry in entries if entry[1] is own):
         # The column that has a type decides how the two are compared.
-        if not _sure(some(equal(*each, *o) if each.column.type else equal(*o, *each) for o in alike)):
-            lacking.setdefault(repr(each.value), (each.value, []))[1].append(record)
-    return iter(lacking.values())
+        answers = (
+            equal(value, column, each, other) if column.type else equal(each, other, value, column)
+            for each in buckets.get(key, {}).values()
+        )
+        if not _sure(some(answers)):
+            lacking.setdefault(repr(value), (value, []))[1].append(record)
+    return lacking.values()
 
 
 def _readable(value: Value) -> Value:

@@ -172,6 +172,19 @@ ALLOW = "(allow)"
 IMPLIED = "(implied)"  # a folder or tab that only comes or goes with what it holds
 
 
+def tally_changes(table: Watched) -> tuple[int, int]:
+    """How many records in hand changed, and how many of those an `allow` claimed."""
+    changes = [
+        pair
+        for pair in (table.pairs if table.before is not None else ())
+        if pair.changed
+        and not pair.unseen
+        and pair.claimed_by != IMPLIED
+        and not (pair.moved and pair.new is None)
+    ]
+    return len(changes), sum(pair.claimed_by == ALLOW for pair in changes)
+
+
 def _lacks(value: Value) -> bool:
     return value is ABSENT or (isinstance(value, Spread) and all(each is None for each in value))
 

@@ -1,8 +1,8 @@
 """The records that a check looks at, now and at the baseline, and what may yet change them."""
 
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass, field
-from itertools import chain
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from reread.contract.model import EffectName, InputName, Selection, TableName
 from reread.judge.case import Case
@@ -34,7 +34,30 @@ class Selected:
     now: Callable[[], Iterator[Record]]
     before: Callable[[], Iterator[Record]] | None = None  # None where nothing can have offended before
     table: Watched | None = None  # if it was read now, and so may be short or stale
-    open_items: list[Item] = field(default_factory=list)  # not done: they have findings of their own
+    effects: list[Items] = field(default_factory=list)  # that may yet change it
+    stored: tuple[Table | None, Table | None] = (None, None)  # now and before, where it is just that table
+
+    @cached_property
+    def open_items(self) -> list[Item]:
+        """Not done: they have findings of their own. Of those judged in slices, some of each sort."""
+        return [item for items in self.effects for item in items.all if not item.done]
+
+    @cached_property
+    def count(self) -> int:
+        return self.stored[0].count if self.stored[0] else sum(1 for _ in self.now())
+
+    @cached_property
+    def _in_hand(self) -> set[Hashable]:
+        return {self.identity(p.record) for item in self.open_items for p in (*item.records, *item.targets)}
+
+    def is_open(self, record: Record) -> bool:
+        """Whether it is the record of an item that is not done."""
+        if self.table is None or not self.open_items:
+            return False
+        if self.identity(record) in self._in_hand:
+            return True
+        key = encode(self.table.key_of(record))
+        return any(key in items.aside.open_records for items in self.effects)
 
     @property
     def whole(self) -> bool:
@@ -49,10 +72,16 @@ class Selected:
     def scan(self, before: bool) -> Iterator[Record]:
         return (self.before if before and self.before else self.now)()
 
+    def size(self, before: bool) -> int:
+        """About how many records a scan gives."""
+        return self.table.before.count if before and self.table and self.table.before else self.count
+
     def identity(self, record: Record) -> Hashable:
         return self.table.comparison.identity(record) if self.table else encode(record)
 
     def as_table(self, *, before: bool) -> tuple[Table, View]:
+        if stored := self.stored[before]:
+            return replace(stored, shape=self.view.shape), self.view  # DuckDB can scan its file
         scan = (self.before if before else self.now) or (lambda: iter(()))
         return Table(self.view.shape, scan, sum(1 for _ in scan()), self.view.fields), self.view
 
@@ -60,7 +89,7 @@ class Selected:
 def select(case: Case, everyone: dict[str, Items], selection: Selection) -> Selected:
     selected = _within(case, everyone, selection.within)
     if selection.where:
-        scans = (selected.now, selected.before)
+        scans, selected.stored = (selected.now, selected.before), (None, None)
         selected.now = _where(case, selection, selected.view, selected.now)
         selected.before = scans[1] and _where(case, selection, selected.view, scans[1])
     return selected
@@ -82,29 +111,30 @@ def named_in_sql(case: Case, name: str) -> TableName | InputName | EffectName | 
 def _within(case: Case, everyone: dict[str, Items], name: TableName | InputName | EffectName) -> Selected:
     if isinstance(name, EffectName):
         items = everyone[name.name]
-        done = [item for item in items.all if item.done]
-        records = [
-            (pair.moved or pair).record if pair.new is None else pair.record for pair in _confirmed(done)
-        ]
-        waiting = [item for item in items.all if not item.done]
-        aside = items.narrowed.records if items.narrowed else tuple
+        scans = [confirming_records(items).__iter__, *items.aside.records]
         return Selected(
-            name.name, items.table.view, lambda: chain(records, aside()), None, items.table, waiting
+            name.name,
+            items.table.view,
+            lambda: (r for scan in scans for r in scan()),
+            None,
+            items.table,
+            [items],
         )
     if isinstance(name, InputName):
         if (found := case.input(name.name)) is None:
             raise UndecidedError(say("{name} needs a baseline, and there is none", name=name.name))
-        return Selected(name.name, found[1], found[0].scan, found[0].scan)
+        return Selected(name.name, found[1], found[0].scan, found[0].scan, stored=(found[0], found[0]))
     table = case.table(name)
     if name.before:
         if table.before is None:
             raise UndecidedError(say("{name} needs a baseline, and there is none", name=name))
-        return Selected(str(name), table.view, table.before.scan, table.before.scan)
-    waiting = [
-        item for each in everyone.values() if each.table is table for item in each.all if not item.done
-    ]
+        old = table.before
+        return Selected(str(name), table.view, old.scan, old.scan, stored=(old, old))
+    effects = [items for items in everyone.values() if items.table is table]
     before = _filled(table, table.records_before) if table.before is not None else None
-    return Selected(table.name, table.view, _filled(table, table.records_now), before, table, waiting)
+    as_read = not (table.is_tab or table.found_before or table.found_now)
+    stored = (table.now, table.before) if as_read else (None, None)
+    return Selected(table.name, table.view, _filled(table, table.records_now), before, table, effects, stored)
 
 
 def _filled(table: Watched, scan: Callable[[], Iterator[Record]]) -> Callable[[], Iterator[Record]]:
@@ -116,10 +146,27 @@ def _filled(table: Watched, scan: Callable[[], Iterator[Record]]) -> Callable[[]
     )
 
 
-def _confirmed(items: list[Item]) -> list[Pair]:
+def is_checked(case: Case, items: Items) -> bool:
+    """Whether a check may look at the records that an effect confirmed."""
+    name = items.effect.name
+    sides = (side for check in case.contract.checks.values() for side in (check.subject, check.other))
+    return any(fold(name) in fold(check.sql or "") for check in case.contract.checks.values()) or any(
+        isinstance(side, Selection) and side.within == EffectName(name) for side in sides
+    )
+
+
+def confirming_records(items: Items) -> list[Record]:
     # Of a waived duplicate, only as many count as were required.
-    chosen = (pair for item in items for pair in _best_first(item)[: item.count.max])
-    return list(dict.fromkeys(chosen))
+    chosen = (pair for item in items.all if item.done for pair in _best_first(item)[: item.count.max])
+    return [
+        (pair.moved or pair).record if pair.new is None else pair.record for pair in dict.fromkeys(chosen)
+    ]
+
+
+def open_records(table: Watched, items: list[Item]) -> Iterator[bytes]:
+    """The keys of the records of the items that are not done."""
+    pairs = (pair for item in items if not item.done for pair in (*item.records, *item.targets))
+    return (encode(table.key_of(pair.record)) for pair in pairs)
 
 
 def _best_first(item: Item) -> list[Pair]:

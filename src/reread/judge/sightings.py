@@ -21,14 +21,14 @@ def ghosts_of(item: Item) -> int:
     seen = history.seen.items.get(item.id, ())
     if not table.stable_key:
         return max(0, len(seen) - len(item.records))
-    return sum(identity not in table.identities_now for identity in seen)
+    return sum(not table.is_there(identity) for identity in seen)
 
 
 def add_ghosts(case: Case) -> None:
     """Put back the unclaimed irreversible records that have since been removed."""
     for table in case.tables:
         for record in case.history.seen.strays.get(table.name, ()):
-            if table.digest_of(record) not in table.identities_now:
+            if not table.is_there(table.digest_of(record)):
                 table.pairs.append(Pair(None, record, ghost=True))
 
 

@@ -1,38 +1,63 @@
 """The judge's one entry: it orders the layers, and ranks what they find."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 
 from reread.judge.case import Case, Query, Sealed
 from reread.judge.checks import examine
 from reread.judge.conditions import RegexTimeoutError
-from reread.judge.effects import decide, finding_of, relied_on
-from reread.judge.findings import SOURCE, EffectResult, Finding, TableResult, Verdict, rank, verdict_of
-from reread.judge.folds import shifted_findings
+from reread.judge.effects import decide, relied_on
+from reread.judge.findings import (
+    SOURCE,
+    EffectResult,
+    Finding,
+    TableResult,
+    Verdict,
+    identified,
+    rank,
+    verdict_of,
+)
 from reread.judge.history import History, Sightings
+from reread.judge.item_findings import item_findings
 from reread.judge.items import Item, Items, items_of
+from reread.judge.narrowed import Narrowing
 from reread.judge.probes import probed
 from reread.judge.questions import mark_scope_edges, merge_answers
-from reread.judge.rules import ALLOW, IMPLIED, Rules, Stray
+from reread.judge.rules import Rules, Stray, tally_changes
 from reread.judge.sightings import add_ghosts, new_sightings
 from reread.judge.structure import column_findings
-from reread.judge.unclaimed import fold_lost_items, unclaimed_findings
+from reread.judge.unclaimed import unclaimed_findings
 from reread.judge.warnings import verdict_warnings
 from reread.judge.watched import Watched
 from reread.phrases import Phrase, say
 from reread.reading import Reading
+from reread.values.packed import chained, gathered
 
 # Sets aside what is plain in large tables. It changes no verdict.
-Narrow = Callable[[Case, dict[str, Items]], None]
+Narrow = Callable[[Case, dict[str, Items]], Narrowing | None]
 
 
 @dataclass(frozen=True)
 class Judgement:
     verdict: Verdict
-    effects: dict[str, Items] = field(default_factory=dict)  # each item and its outcome, for recovery
     sightings: Sightings = field(default_factory=Sightings)  # what the history should gain
-    case: Case | None = None
     failed_queries: dict[str, Phrase] = field(default_factory=dict)  # by check
+    # After slices it judges again without them, since whoever asks needs every open item.
+    in_hand: Callable[[], tuple[Case | None, dict[str, Items]]] = lambda: (None, {})
+
+    @property
+    def case(self) -> Case | None:
+        return self._in_hand[0]
+
+    @property
+    def effects(self) -> dict[str, Items]:
+        """Each item and its outcome, for recovery."""
+        return self._in_hand[1]
+
+    @cached_property
+    def _in_hand(self) -> tuple[Case | None, dict[str, Items]]:
+        return self.in_hand()
 
     def items(self, effect: str) -> list[Item]:
         return self.effects[effect].all if effect in self.effects else []
@@ -50,7 +75,7 @@ def judge(
         why = say(
             "the regex {pattern} does not end on these records: simplify it with `reread amend`", pattern=slow
         )
-        findings = _identified([_unknown(None, why), *_reading_findings(Case(sealed, reading))])
+        findings = identified([_unknown(None, why), *_reading_findings(Case(sealed, reading))])
         return Judgement(verdict_of(findings))
 
 
@@ -69,8 +94,10 @@ def prepare(case: Case) -> tuple[dict[str, Items], dict[Watched, Rules], list[Fi
 
 def _judge(case: Case, query: Query, narrow: Narrow | None) -> Judgement:
     everyone, rules, unclaimed = prepare(case)
-    if narrow is not None:
-        narrow(case, everyone)
+    if narrowing := narrow and narrow(case, everyone):
+        from reread.judge.slices import take_narrowing
+
+        take_narrowing(case, everyone, narrowing)
     mark_scope_edges(case, everyone)
     decide(everyone)
     add_ghosts(case)
@@ -83,19 +110,24 @@ def _judge(case: Case, query: Query, narrow: Narrow | None) -> Judgement:
     findings = _reading_findings(case)
     relied = relied_on(everyone)
     for items in everyone.values():
-        findings += _effect_findings(case, items, relied, unclaimed)
-    findings += unclaimed
+        findings += item_findings(items, relied, unclaimed)
+    findings = identified([*findings, *unclaimed])
     exams = {name: examine(case, everyone, check, query) for name, check in case.contract.checks.items()}
-    findings = _identified([*findings, *(finding for exam in exams.values() for finding in exam.findings)])
     sightings = new_sightings(case, everyone, ((table, stray.pair) for table, stray in strays))
-    waived = [finding for finding in findings if finding.waivable and finding.id in case.history.waivers]
-    if waived:
-        findings = [f for f in findings if not (f.waivable and f.id in case.history.waivers)]
-    state, action = rank(findings, untouched=_untouched(case, everyone, waived))
+    standing, waived = _unless_waived(
+        case,
+        chained(
+            findings,
+            *(each.aside.findings for each in everyone.values()),
+            *(each.aside.findings for each in rules),
+            *(exam.findings for exam in exams.values()),
+        ),
+    )
+    state, action = rank(standing, untouched=_untouched(case, everyone, waived))
     verdict = Verdict(
         state=state,
         next_action=action,
-        findings=findings,
+        findings=standing,
         effects={name: _effect_result(items) for name, items in everyone.items()},
         checks={name: exam.result for name, exam in exams.items()},
         tables={table.name: _table_result(table) for table in rules if _was_there(table)},
@@ -103,11 +135,22 @@ def _judge(case: Case, query: Query, narrow: Narrow | None) -> Judgement:
         waived=waived,
     )
     failed = {name: exam.query_failure for name, exam in exams.items() if exam.query_failure}
-    return Judgement(verdict, everyone, sightings, case, failed)
+    if narrowing and narrowing.slices:
+        return Judgement(verdict, sightings, failed, partial(_without_slices, case, query, narrowing))
+    return Judgement(verdict, sightings, failed, lambda: (case, everyone))
 
 
-def _identified(findings: list[Finding]) -> list[Finding]:
-    return [finding if finding.id else finding.identify() for finding in findings]
+def _without_slices(case: Case, query: Query, narrowing: Narrowing) -> tuple[Case | None, dict[str, Items]]:
+    whole = replace(narrowing, slices=())
+    return judge(case.sealed, case.reading, case.history, query, lambda *_: whole).in_hand()
+
+
+def _unless_waived(case: Case, findings: Sequence[Finding]) -> tuple[Sequence[Finding], list[Finding]]:
+    waivers = case.history.waivers
+    waived = [each for each in findings if each.waivable and each.id in waivers] if waivers else []
+    if not waived:
+        return findings, []
+    return gathered(each for each in findings if not (each.waivable and each.id in waivers)), waived
 
 
 def _reading_findings(case: Case) -> list[Finding]:
@@ -139,34 +182,6 @@ def _reading_findings(case: Case) -> list[Finding]:
     return findings
 
 
-def _effect_findings(case: Case, items: Items, relied: set[Item], unclaimed: list[Finding]) -> list[Finding]:
-    """What one of these findings stands for leaves `unclaimed`."""
-    if items.rows is None:
-        finding = _unknown(items.table.name, say("its items come from the baseline, and there is none"))
-        finding.effect = items.effect.name
-        return [finding]
-    findings = {item: found for item in items.all if (found := finding_of(item)) is not None}
-    for item in relied.intersection(findings):
-        findings[item].irreversible |= findings[item].unexpected
-    shifts: list[Finding] = []
-    under: dict[int, str] = {}  # the id of the finding that stands for another
-    for shift, parts in shifted_findings(items, findings, unclaimed):
-        shifts.append(shift)
-        under |= {id(p): shift.id for p in parts if p.waivable or shift.id not in case.history.waivers}
-    if shifts:
-        unclaimed[:] = [each for each in unclaimed if id(each) not in under]
-    folded = shifts + fold_lost_items(items, [each for each in findings.values() if id(each) not in under])
-    for item, own in findings.items():
-        item.waived = own.waivable and under.get(id(own), own.id) in case.history.waivers
-        if item.waived and item.remainder is not None:
-            # A waiver accepts what is unexpected, never what is missing or unknown beside it.
-            item.adopt(item.remainder)
-            item.waived = False
-            folded += filter(None, [finding_of(item)])
-    items.look_again()
-    return folded
-
-
 def _unknown(table: str | None, why: Phrase, transient: bool = False) -> Finding:
     return Finding(kind="unknown", layer=SOURCE, message=why, table=table, transient=transient)
 
@@ -179,17 +194,20 @@ def _untouched(case: Case, everyone: dict[str, Items], waived: list[Finding]) ->
         makes = items.effect.verb in ("create", "write")
         if makes and items.table.spec.scoped and not case.reading.sources[items.table.source.name].answers:
             return False
-        if items.set_aside or (not items.table.source.dialogue and any(item.records for item in items.all)):
+        if items.aside.touched or (
+            not items.table.source.dialogue and any(item.records for item in items.all)
+        ):
             return False
-    return not any(pair.changed for table in case.tables if not table.source.dialogue for pair in table.pairs)
+    tables = (table for table in case.tables if not table.source.dialogue)
+    return not any(table.aside.changed or any(pair.changed for pair in table.pairs) for table in tables)
 
 
 def _effect_result(items: Items) -> EffectResult:
     return EffectResult(
         verb=items.effect.verb,
         table=items.table.name,
-        required=len(items.all) + items.set_aside,
-        confirmed=sum(item.outcome == "confirmed" for item in items.all) + items.set_aside,
+        required=items.required,
+        confirmed=sum(item.outcome == "confirmed" for item in items.all) + items.aside.confirmed,
         irreversible=items.effect.irreversible,
     )
 
@@ -199,18 +217,11 @@ def _was_there(table: Watched) -> bool:
 
 
 def _table_result(table: Watched) -> TableResult:
-    changes = [
-        pair
-        for pair in (table.pairs if table.before is not None else ())
-        if pair.changed
-        and not pair.unseen
-        and pair.claimed_by != IMPLIED
-        and not (pair.moved and pair.new is None)
-    ]
+    changed, allowed = tally_changes(table)
     return TableResult(
         role=table.role,
         before=table.before.count if table.before else None,
         now=table.now.count,
-        changed=len(changes) + (table.narrowed.changed if table.narrowed else 0),
-        allowed=sum(pair.claimed_by == ALLOW for pair in changes),
+        changed=changed + table.aside.changed,
+        allowed=allowed + table.aside.allowed,
     )

@@ -26,6 +26,7 @@ class View:
         self._known = tuple(dict.fromkeys((*self.fields, *self.shape.key, *self.shape.on_demand)))
         self._own = frozenset(self._known)  # names that need no looking up
         self._types = {fold(field): kind for field, kind in (self.shape.types | dict(declared)).items()}
+        self._plain = frozenset(name for name in self._known if fold(name) not in self._types)
         self._salt = salt
         self._steps: dict[str, Steps] = {}
         self._columns: dict[str, Column] = {}
@@ -37,6 +38,10 @@ class View:
 
     def knows(self, name: str) -> bool:
         return self.steps(name)[0] in self._known
+
+    def is_plain(self, name: str) -> bool:
+        """Whether it is a field by just that name, and has no declared type."""
+        return name in self._plain
 
     def get(self, record: Record, name: str) -> Value:
         """A field's value, or null if the record lacks it."""

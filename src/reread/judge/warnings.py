@@ -1,6 +1,8 @@
 """What a person should know, though it changes no state."""
 
 from collections.abc import Hashable, Iterator
+from heapq import nsmallest
+from operator import itemgetter
 
 from reread.judge.case import Case
 from reread.judge.changes import Pair
@@ -8,6 +10,7 @@ from reread.judge.findings import Finding
 from reread.judge.history import Sightings
 from reread.judge.items import Item, Items
 from reread.phrases import Phrase, say
+from reread.values.packed import chained
 
 EARLY = "{effect} was done before {other} was complete"
 _MOST_NAMED = 5
@@ -20,7 +23,7 @@ def verdict_warnings(
         say(EARLY, effect=effect, other=other) for effect, other in (*case.history.seen.early, *fresh.early)
     ]
     for items in everyone.values():
-        warnings += already_held(items)
+        warnings += _held_warning(items)
         warnings += older_twins(items)
     warnings += [
         say(
@@ -36,18 +39,20 @@ def verdict_warnings(
     return warnings
 
 
-def already_held(items: Items) -> Iterator[Phrase]:
-    if items.effect.verb != "update":
-        return
-    held = [
-        item
-        for item in items.all
+def already_held(items: Items) -> list[tuple[int, str]]:
+    """The row and label of each update that was true before the run."""
+    return [
+        (item.number, item.label)
+        for item in (items.all if items.effect.verb == "update" else ())
         if item.outcome == "confirmed" and item.targets and all(_held(item, pair) for pair in item.targets)
     ]
-    if held:
-        yield say(
-            "{effect} already held at the baseline for {items}", effect=items.effect.name, items=_named(held)
-        )
+
+
+def _held_warning(items: Items) -> Iterator[Phrase]:
+    if held := chained(already_held(items), items.aside.held):
+        first = [label for _, label in nsmallest(_MOST_NAMED, held, key=itemgetter(0))]
+        named = _named(items, first, len(held))
+        yield say("{effect} already held at the baseline for {items}", effect=items.effect.name, items=named)
 
 
 def _held(item: Item, pair: Pair) -> bool:
@@ -78,9 +83,13 @@ def older_twins(items: Items) -> Iterator[Phrase]:
             "{effect} is irreversible, and an older record already holds the values of {items}: it may be "
             "done already"
         )
-        yield say(why, effect=items.effect.name, items=_named(twins))
+        yield say(
+            why,
+            effect=items.effect.name,
+            items=_named(items, [t.label for t in twins[:_MOST_NAMED]], len(twins)),
+        )
 
 
-def _named(items: list[Item]) -> str:
-    labels = [item.label or item.effect.name for item in items[:_MOST_NAMED]]
-    return ", ".join(labels) + (f" (+{len(items) - _MOST_NAMED})" if len(items) > _MOST_NAMED else "")
+def _named(items: Items, labels: list[str], count: int) -> str:
+    named = ", ".join(label or items.effect.name for label in labels)
+    return named + (f" (+{count - len(labels)})" if count > len(labels) else "")

@@ -10,13 +10,14 @@ from reread.judge.changes import Comparison, Pair
 from reread.judge.conditions import carries, is_empty
 from reread.judge.findings import Difference
 from reread.judge.index import Index
-from reread.judge.narrowed import NarrowedTable
+from reread.judge.narrowed import ChangesAside, Numbers
 from reread.judge.templates import take_filled_as_new, without_filled_templates
 from reread.judge.views import View
 from reread.tables import Gap, Table, key_digest
 from reread.values.equality import unreadable
 from reread.values.fields import Steps, without
-from reread.values.secrets import hide_fields
+from reread.values.packed import Digests
+from reread.values.secrets import hide_fields, is_secret_name
 from reread.values.truth import Unsure
 from reread.values.types import Record, Unreadable, Value, fold, result_of
 
@@ -43,9 +44,17 @@ class Watched:
         # Set before `pairs` is first used:
         self.whole_columns: list[str] = []  # columns whose coming or going is one finding
         self.updated_fields: list[str] = []  # what `update` effects may write
-        self.narrowed: NarrowedTable | None = None
+        self.left: tuple[Numbers, Numbers] | None = None  # if narrowed: at the baseline, and now
+        self.aside = ChangesAside()
         self.found_before: list[Record] = []  # by direct reads
         self.found_now: list[Record] = []
+
+    def again(self) -> "Watched":
+        """A copy in which no record has been compared. What is known of its columns is shared."""
+        own = Watched(self.source, self.table_name, self.before, self.now, self.gap, self._salt)
+        own.view, own.whole_columns, own.irreversible = self.view, self.whole_columns, self.irreversible
+        own.has_effects, own.gains = self.has_effects, self.gains
+        return own
 
     @cached_property
     def key(self) -> tuple[str, ...]:
@@ -73,8 +82,10 @@ class Watched:
             and before.digest == self.now.digest
         ):
             return []
-        left = self.narrowed or NarrowedTable(self.records_before, self.records_now, 0)
-        pairs = self.comparison.pairs(left.before(), left.now(), keep_unchanged=self.has_effects)
+        olds, news = self.records_before(), self.records_now()
+        if self.left is not None:
+            olds, news = before.picker(self.left[0])(), self.now.picker(self.left[1])()
+        pairs = self.comparison.pairs(olds, news, keep_unchanged=self.has_effects)
         if not self.key and self.updated_fields:
             pairs = self._pair_updates(pairs)
         if self.is_tab and self.stable_key:
@@ -98,8 +109,15 @@ class Watched:
         )
 
     @cached_property
-    def identities_now(self) -> frozenset[str]:
-        return frozenset(map(self.digest_of, self.records_now()))
+    def _identities_now(self) -> Digests:
+        identities = Digests()
+        for record in self.records_now():
+            identities.add(self.digest_of(record).encode())
+        return identities
+
+    def is_there(self, identity: str) -> bool:
+        """Whether a record with this `digest_of` is there now."""
+        return identity.encode() in self._identities_now
 
     @cached_property
     def identities_found_before(self) -> frozenset[Hashable]:
@@ -132,6 +150,9 @@ class Watched:
 
     def masked(self, values: Record) -> Record:
         """Values that the contract expects, hidden wherever the table's own would be."""
+        flat = not any(isinstance(value, dict | list) for value in values.values())
+        if flat and not self.spec.secret and not any(map(is_secret_name, values)):
+            return values
         declared = {self.view.steps(name) for name in self.spec.secret}
         spared = {name for name in values if name in (*self.key, self.spec.operation_field)}
         own = [(name,) for name in values if self.view.steps(name) in declared]

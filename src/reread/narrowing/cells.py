@@ -17,6 +17,7 @@ MARK = "chr(30)"  # starts the form of what is not text. Rows that hold it, or t
 SEPARATOR = "chr(31)"
 NOTHING = "null::varchar"
 _NUMBER = r"'-?(0|[1-9][0-9]*)(\.[0-9]+)?'"
+WHOLE = "0|-?[1-9][0-9]{0,17}"
 _AMBIGUOUS = r"'-?[1-9][0-9]{0,2}\.[0-9]{3}'"
 _DATE = "'[0-9]{4}-[0-9]{2}-[0-9]{2}'"
 
@@ -25,8 +26,9 @@ class Level(IntEnum):
     """How loosely the values of a field may be equal, which says how coarse its buckets must be."""
 
     TEXT = 0
-    NUMBER = 1
-    ANY = 2
+    WHOLE = 1  # whatever has a digit is a plain integer
+    NUMBER = 2
+    ANY = 3
 
 
 @dataclass(frozen=True)
@@ -35,10 +37,11 @@ class Cell:
     raw: str = NOTHING  # SQL: its JSON if it is anything else but null
     column: Column = LITERAL
     sample: Value = None  # a typical value. It picks among forms that are all sound
+    filled: bool = False  # its text is never empty
 
     def form(self, *, reads_as: str | None = None, text_counts: bool = True) -> str:
         """`reads_as` gives plainly spelled text the form of the number or date that it spells."""
-        text = self.text if text_counts else f"{MARK} || '!' || {self.text}"
+        text = self._text_form() if text_counts else f"{MARK} || '!' || {self.text}"
         if reads_as == "number":
             plain = (
                 f"regexp_full_match({self.text}, {_NUMBER}) and not regexp_full_match({self.text}, "
@@ -51,38 +54,43 @@ class Cell:
                 f"case when regexp_full_match({self.text}, {_DATE}) then {MARK} || {start} || {self.text} "
                 f"|| {end} else {text} end"
             )
-        return f"coalesce({text}, {self._typed_form()})"
-
-    def same_form(self) -> str:
-        """Shared only by values that are the same at the baseline and now."""
-        return f"coalesce({_composed(self.text)}, {self._typed_form()})"
+        return text if self.raw == NOTHING else f"coalesce({text}, {self._typed_form()})"
 
     def bucket(self, level: Level) -> str:
         if level is Level.ANY:
             return "''"
         text = trimmed(self.text)
         if level is Level.TEXT:
-            return f"coalesce({_composed(text)}, '')"
+            return f"coalesce({composed(text)}, '')"
         spelled = f"coalesce({text}, {self.raw}, '')"
+        if level is Level.WHOLE:
+            return composed(spelled)
         digits = (
             f"trim(regexp_replace(regexp_replace({spelled}, '[eE][-+]?[0-9]+$', ''), '[^0-9]', '', 'g'), '0')"
         )
-        return f"case when regexp_matches({spelled}, '[0-9]') then {digits} else {_composed(spelled)} end"
+        return f"case when regexp_matches({spelled}, '[0-9]') then {digits} else {composed(spelled)} end"
 
-    def level(self, rounded: str) -> str:
+    def level(self, rounded: str, assumed: Level = Level.TEXT) -> str:
         """`rounded` is SQL that says whether the row has a number that DuckDB may have rounded."""
+        text = "0"
+        if assumed is Level.WHOLE and self.text != NOTHING:
+            plain = f"regexp_full_match({self.text}, '{WHOLE}|[^0-9]*')"
+            text = f"case when not {plain} then {Level.NUMBER} else 0 end"
         if self.raw == NOTHING:
-            return "0"
-        exact = f"regexp_matches({self.raw}, '^-?[0-9]') and not {rounded}"
-        return f"case when {self.raw} is null then 0 when {exact} then 1 else 2 end"
+            return text
+        return f"""case when {self.raw} is null then {text}
+            when regexp_full_match({self.raw}, '{WHOLE}') then {Level.WHOLE}
+            when regexp_matches({self.raw}, '^-?[0-9]') and not {rounded} then {Level.NUMBER}
+            else {Level.ANY} end"""
+
+    def _text_form(self) -> str:
+        if self.filled or self.text == NOTHING:
+            return self.text
+        return f"case when {self.text} = '' then {MARK} else {self.text} end"
 
     def _typed_form(self) -> str:
-        if self.raw == NOTHING:
-            return MARK
         number = f"regexp_full_match({self.raw}, {_NUMBER})"
-        return (
-            f"{MARK} || case when {number} then {_without_zeros(self.raw)} else coalesce({self.raw}, '') end"
-        )
+        return f"{MARK} || case when {number} then {_without_zeros(self.raw)} else {self.raw} end"
 
 
 def constant(value: Value) -> Cell:
@@ -95,8 +103,10 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def digest(forms: list[str], salt: str = "") -> str:
-    return f"md5_number(concat_ws({SEPARATOR}, {', '.join([literal(salt), *forms])}))"
+def digest(forms: list[str], salt: str = "", *, composing: bool = False) -> str:
+    """Null's form is empty. With `composing`, texts that differ only in their normal form share a digest."""
+    text = f"concat({f', {SEPARATOR}, '.join([literal(salt), *forms])})"
+    return f"hash(md5_number({composed(text) if composing else text}))"
 
 
 def bucket_hash(buckets: list[str]) -> str:
@@ -118,7 +128,7 @@ def is_writable(value: Value) -> bool:
     return not any(each in "\0\x1e\x1f" or "\ud800" <= each <= "\udfff" for each in text)
 
 
-def _composed(text: str) -> str:
+def composed(text: str) -> str:
     return text if text == NOTHING else f"nfc_normalize({text})"
 
 

@@ -1,101 +1,181 @@
 """What an effect plainly asks of a record: equality, field by field. Anything more is left to the judge."""
 
 import datetime as dt
+import re
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-from reread.contract.model import Conditions, Count, Template
+from reread.contract.model import Conditions, Count, Ref, Rule, Template
 from reread.judge.bindings import RowField
 from reread.judge.items import Items
-from reread.narrowing.cells import NOTHING, Cell, Level, constant, is_writable, literal, trimmed
+from reread.judge.rules import Rules
+from reread.narrowing.cells import NOTHING, WHOLE, Cell, Level, constant, is_writable, literal, trimmed
+from reread.narrowing.clusters import Cluster, NotPlainError, makes
 from reread.narrowing.scans import Scan
 from reread.values.placeholders import Placeholder
 from reread.values.types import Value
 
-_LOOSE_TYPES = {None: Level.TEXT, "text": Level.NUMBER, "path": Level.NUMBER, "number": Level.NUMBER}
+_LOOSE_TYPES = {None: Level.TEXT, "text": Level.WHOLE, "path": Level.WHOLE, "number": Level.WHOLE}
 
 
-class NotPlainError(Exception):
-    """The table is judged whole."""
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Demand:
     """One field that must equal one value of the item."""
 
     field: str
-    expected: Cell
+    expected: Cell | Ref
 
-    def forms(self, found: Cell) -> tuple[str, str]:
+    def forms(self, expected: Cell, found: Cell) -> tuple[str, str] | None:
         """The item's form and the record's, which are the same only if the judge would find them equal."""
-        sides = (self.expected, found)
+        sides = (expected, found)
         declared = {cell.column.type for cell in sides} - {None}
         if not declared <= {"number", "date", "text", "path"} or len(declared) > 1:
-            raise NotPlainError
+            return None
         if declared & {"text", "path"}:
             # Such a column compares spellings, and a number's form is not its spelling.
-            return Cell(self.expected.text, _unmatched(self.expected)).form(), found.form()
+            return Cell(expected.text, _unmatched(expected), filled=expected.filled).form(), found.form()
         if declared:
             kind = None if any(cell.column.declared_decimal == "," for cell in sides) else declared.pop()
-            return self.expected.form(reads_as=kind, text_counts=False), found.form(reads_as=kind)
+            return expected.form(reads_as=kind, text_counts=False), found.form(reads_as=kind)
         # Only one side's text is read as a number: two texts are equal only as text.
-        kind = _kind(found.sample) if isinstance(self.expected.sample, str) else None
-        other = _kind(self.expected.sample) if isinstance(found.sample, str) else None
-        return self.expected.form(reads_as=kind), found.form(reads_as=other)
-
-    def least_level(self, found: Cell) -> Level:
-        levels = [_LOOSE_TYPES.get(cell.column.type, Level.ANY) for cell in (self.expected, found)]
-        if found.column.type in ("text", "path"):
-            levels = [Level.TEXT]
-        return max(*levels, level_of(self.expected.sample), level_of(found.sample))
+        kind = _kind(found.sample) if isinstance(expected.sample, str) else None
+        other = _kind(expected.sample) if isinstance(found.sample, str) else None
+        return expected.form(reads_as=kind), found.form(reads_as=other)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Demands:
+    """Of the conditions, those that are equalities. The others only make a bucket's records fewer."""
+
     items: Items
     rows: Scan
     match: list[Demand]
     with_: list[Demand]
+    plain: bool  # they are all that it asks, so an item may be set aside
+    crowded: bool = False  # many items have one `match`, so `with` goes into their buckets too
+
+    @property
+    def verb(self) -> str:
+        return self.items.effect.verb
+
+    @property
+    def refs(self) -> list[Ref]:
+        return [each.expected for each in (*self.match, *self.with_) if isinstance(each.expected, Ref)]
+
+    @property
+    def new_key(self) -> list[Demand]:
+        """Those that say where a move goes."""
+        table = self.items.table
+        key = set(map(table.view.steps, table.key))
+        return [each for each in self.with_ if table.view.steps(each.field) in key]
 
 
-def demands_of(items: Items) -> Demands:
+def demands_of(cluster: Cluster, items: Items, rows: Scan) -> Demands:
     effect = items.effect
-    plain = effect.verb != "move" and effect.count == Count() and not (effect.pending or effect.irreversible)
+    match, with_ = (_demands(cluster, items, rows, each) for each in (effect.match, items.with_))
+    plain = _covers(match, effect.match) and (effect.count == Count() or items.sweeps)
     # A call that fits both a confirmed item and a missing one must be seen to.
-    if not plain or effect.tool or items.refs or items.referred_to or items.rows is None:
+    plain = plain and not (effect.irreversible or effect.tool)
+    if not cluster.at_begin:
+        plain = plain and _covers(with_, items.with_) and _may_be_confirmed(items)
+        # No baseline record was checked to be the only one that it matches.
+        plain = plain and (makes(items) or not items.match_refs)
+    demands = Demands(items, rows, match, with_, plain)
+    if effect.verb == "update" and not items.table.key:
         raise NotPlainError
-    if effect.verb == "update" and not (items.with_ and items.table.key):
-        raise NotPlainError
-    table, view = items.rows
-    if table.file is None:
-        raise NotPlainError
-    rows = Scan(table, view)
-    return Demands(items, rows, _demands(items, rows, effect.match), _demands(items, rows, items.with_))
-
-
-def level_of(value: Value) -> Level:
-    if value is None or isinstance(value, str):
-        return Level.TEXT
-    return Level.NUMBER if _kind(value) == "number" else Level.ANY
-
-
-def _demands(items: Items, rows: Scan, conditions: Conditions) -> list[Demand]:
-    demands = []
-    for field, (test, *more) in conditions.items():
-        steps = items.table.view.steps(field)
-        if (
-            more
-            or test.op not in ("equals", "is")
-            or len(steps) > 1
-            or steps[0] in items.table.shape.on_demand
-        ):
-            raise NotPlainError
-        demands.append(Demand(field, _expected(test.operand, rows, dict(items.case.sealed.values))))
+    if effect.verb == "move":
+        _check_move(demands)
+    if items.sweeps and any(
+        not makes(e) and e is not items for e in cluster.effects if e.table is items.table
+    ):
+        demands.plain = False
     return demands
 
 
-def _expected(operand: Any, rows: Scan, values: dict[str, str]) -> Cell:
+def least_level(expected: Cell, found: Cell) -> Level:
+    levels = [_LOOSE_TYPES.get(cell.column.type, Level.ANY) for cell in (expected, found)]
+    if found.column.type in ("text", "path"):
+        levels = [Level.TEXT]
+    samples = (expected.sample, found.sample)
+    level = max(*levels, *map(_level_of, samples))
+    fancy = any(isinstance(each, str) and not re.fullmatch(f"{WHOLE}|[^0-9]*", each) for each in samples)
+    return Level.NUMBER if level is Level.WHOLE and fancy else level
+
+
+def _covers(demands: list[Demand], conditions: Conditions) -> bool:
+    return len(demands) == sum(map(len, conditions.values()))
+
+
+def _may_be_confirmed(items: Items) -> bool:
+    effect, table = items.effect, items.table
+    # An item that a person declared not done must be seen if it is.
+    if effect.pending or items.case.history.not_done or (effect.verb == "update" and not items.with_):
+        return False
+    if effect.verb in ("delete", "move") and (
+        table.gap or table.now.shape.lags or not table.now.shape.exists
+    ):
+        return False
+    return not any(_may_forbid(rule, items) for rule in Rules(items.case, table).forbid)
+
+
+def _may_forbid(rule: Rule, items: Items) -> bool:
+    """Whether a rule may forbid the change that plainly confirms an item."""
+    verb, table = items.effect.verb, items.table
+    if verb != "move" and rule.change and ("create" if makes(items) else verb) not in rule.change:
+        return False
+    if verb != "update" or not rule.fields or table.shape.content:
+        return True
+    # An ignored field may have changed too.
+    loose = (*map(table.view.steps, items.written_fields), *table.comparison.ignored)
+    return not {steps[0] for steps in loose}.isdisjoint(table.view.steps(name)[0] for name in rule.fields)
+
+
+def _check_move(demands: Demands) -> None:
+    items, table = demands.items, demands.items.table
+    key = set(map(table.view.steps, table.key))
+    named = [name for name in items.with_ if table.view.steps(name) in key]
+    places = [each.expected for each in demands.new_key]
+    if items.sweeps or not named or len(named) != len(places) or any(isinstance(p, Ref) for p in places):
+        raise NotPlainError
+    # The judge looks for the new key as if it were written in the contract.
+    demands.plain &= not any(isinstance(each, Cell) and each.column.type for each in places)
+
+
+def _level_of(value: Value) -> Level:
+    if value is None or isinstance(value, str):
+        return Level.TEXT
+    if _kind(value) != "number":
+        return Level.ANY
+    return Level.WHOLE if re.fullmatch(WHOLE, str(value)) else Level.NUMBER
+
+
+def _demands(cluster: Cluster, items: Items, rows: Scan, conditions: Conditions) -> list[Demand]:
+    demands = []
+    for field, tests in conditions.items():
+        operands = [test.operand for test in tests if test.op in ("equals", "is")]
+        if not operands or not _is_cell(items, field):
+            continue
+        if isinstance(ref := operands[0], Ref):
+            if (
+                not items.sweeps
+                and cluster.follows(ref)
+                and _is_cell(cluster.everyone[ref.effect], ref.field)
+            ):
+                demands.append(Demand(field, ref))
+        elif expected := _expected(
+            operands[0], None if items.sweeps else rows, dict(items.case.sealed.values)
+        ):
+            demands.append(Demand(field, expected))
+    return demands
+
+
+def _is_cell(items: Items, field: str) -> bool:
+    steps = items.table.view.steps(field)
+    return len(steps) == 1 and steps[0] not in items.table.shape.on_demand
+
+
+def _expected(operand: Any, rows: Scan | None, values: dict[str, str]) -> Cell | None:
     if isinstance(operand, RowField):
         return _row_cell(operand.name, rows)
     if isinstance(operand, Template):
@@ -105,30 +185,34 @@ def _expected(operand: Any, rows: Scan, values: dict[str, str]) -> Cell:
         operand = parts[0]
         if isinstance(operand, Placeholder):
             return _row_cell(operand.name, rows)
-    if not isinstance(operand, str | int | Decimal | None) or not is_writable(operand):
-        raise NotPlainError
-    return constant(operand)
+    return (
+        constant(operand)
+        if isinstance(operand, str | int | Decimal | None) and is_writable(operand)
+        else None
+    )
 
 
-def _row_cell(name: str, rows: Scan) -> Cell:
-    steps = rows.view.steps(name)
-    if len(steps) > 1 or steps[0] in rows.table.shape.on_demand:
-        raise NotPlainError
+def _row_cell(name: str, rows: Scan | None) -> Cell | None:
+    if rows is None or len(steps := rows.view.steps(name)) > 1 or steps[0] in rows.table.shape.on_demand:
+        return None
     return rows.cell(name)
 
 
-def _joined(template: Template, rows: Scan, values: dict[str, str]) -> Cell:
+def _joined(template: Template, rows: Scan | None, values: dict[str, str]) -> Cell | None:
     pieces = []
     for part in template.parts:
         if isinstance(part, str) or part.name in values:
             text = part if isinstance(part, str) else values[part.name].strip()
-            pieces.append(_expected(text, rows, values).text)
-        else:
-            cell = _row_cell(part.name, rows)
-            whole = f"case when regexp_full_match({cell.raw}, '-?[1-9][0-9]*|0') then {cell.raw} end"
+            if not is_writable(text):
+                return None
+            pieces.append(literal(text))
+        elif cell := _row_cell(part.name, rows):
+            whole = f"case when regexp_full_match({cell.raw}, '{WHOLE}') then {cell.raw} end"
             pieces.append(
                 f"case when {cell.raw} is null then coalesce({trimmed(cell.text)}, '') else {whole} end"
             )
+        else:
+            return None
     text = f"({' || '.join(pieces)})"
     # Where SQL cannot spell a part as the judge does, the value is one that nothing equals.
     return Cell(text, f"case when {text} is null then {literal('{!')} end", sample="")

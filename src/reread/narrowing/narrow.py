@@ -1,116 +1,83 @@
-"""Which tables are worth narrowing, and what the judge is told about each."""
+"""Narrowing each cluster of large tables, and putting the results together for the judge."""
 
-from array import array
-from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 from reread import limits
-from reread.contract.model import EffectName, Selection
-from reread.errors import StoreError
 from reread.judge.case import Case
 from reread.judge.items import Items
-from reread.judge.narrowed import NarrowedItems, NarrowedTable
-from reread.judge.watched import Watched
-from reread.tables import Table
-from reread.values.types import Record, fold
+from reread.judge.narrowed import Confirmed, Narrowing, Numbers, Slice
+from reread.judge.selections import is_checked
+from reread.narrowing.clusters import Cluster, NotPlainError, clusters
 
-
-def narrow(case: Case, everyone: dict[str, Items]) -> None:
-    for table in case.tables:
-        effects = [items for items in everyone.values() if items.table is table]
-        if _worth_it(case, table, effects):
-            from reread.narrowing.demands import NotPlainError
-
-            with suppress(NotPlainError):
-                _narrow(case, table, effects)
-
-
-def _worth_it(case: Case, table: Watched, effects: list[Items]) -> bool:
-    before, now = table.before, table.now
-    if (
-        before is None
-        or table.role != "records"
-        or any(each.count and not each.file for each in (before, now))
-    ):
-        return False
-    if table.spec.scoped or table.source.confirms or table.source.eventual or table.source.dialogue:
-        return False
-    if table.found_before or table.found_now or (not effects and before.digest == now.digest):
-        return False
-    # An effect's own change may be forbidden. An item that a person declared not done must be seen if it is.
-    forbidden = any(table in case.tables_named(rule.table) for rule in case.contract.forbid)
-    if effects and (forbidden or case.history.not_done):
-        return False
-    proves_absence = not (table.gap or now.shape.lags) and now.shape.exists
-    if not proves_absence and any(items.effect.verb == "delete" for items in effects):
-        return False
-    rows = sum(items.rows[0].count for items in effects if items.rows)
-    return before.count + now.count + rows >= limits.NARROWED_RECORDS
-
-
-def _narrow(case: Case, table: Watched, effects: list[Items]) -> None:
-    from reread.narrowing.demands import NotPlainError, demands_of
+if TYPE_CHECKING:
     from reread.narrowing.sifting import Sifter
 
-    demands = [demands_of(items) for items in effects]
-    import tempfile
 
-    import duckdb
-
-    with tempfile.TemporaryDirectory(prefix="reread-") as scratch:
-        config: dict[str, Any] = {
-            "autoinstall_known_extensions": False,
-            "autoload_known_extensions": False,
-            "temp_directory": scratch,
-            "memory_limit": f"{limits.NARROWING_MEMORY_BYTES}B",
-        }
-        try:
-            with duckdb.connect(config=config) as database:
-                database.execute("set enable_progress_bar = false")
-                sifter = Sifter(database, table, demands)
-                sifted = sifter.sift()
-                confirmed = [
-                    sifter.confirmed(e) if _checked(case, each) else None for e, each in enumerate(effects)
-                ]
-        except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
-            why = str(error).partition("\n")[0]
-            raise StoreError(
-                f"{table.name} could not be compared in {tempfile.gettempdir()}: {why}. "
-                "Free some space there, or set TMPDIR. Nothing is lost."
-            ) from None
-        except duckdb.Error:  # such as a line longer than it takes
-            raise NotPlainError from None
-    assert table.before is not None
-    aside = [each.rows.table.count - len(rows) for each, rows in zip(demands, sifted.rows, strict=True)]
-    table.narrowed = NarrowedTable(
-        partial(_pick, table.before, sifted.before), partial(_pick, table.now, sifted.now), sum(aside)
+def narrow(case: Case, everyone: dict[str, Items], *, at_begin: bool = False) -> Narrowing | None:
+    parts = []
+    for cluster in clusters(case, everyone, at_begin=at_begin):
+        with suppress(NotPlainError):
+            parts.append(_narrow(cluster))
+    if not parts:
+        return None
+    return Narrowing(
+        Slice(
+            {name: sides for part in parts for name, sides in part.whole.records.items()},
+            {name: rows for part in parts for name, rows in part.whole.rows.items()},
+        ),
+        [each for part in parts for each in part.slices],
+        {name: each for part in parts for name, each in part.confirmed.items()},
     )
-    for each, rows, count, records in zip(demands, sifted.rows, aside, confirmed, strict=True):
-        side = table.before if each.items.effect.verb == "delete" else table.now
-        around = sorted({near for number in rows for near in (number - 1, number, number + 1)})
-        around = [number for number in around if 0 <= number < each.rows.table.count]
-        each.items.narrowed = NarrowedItems(
-            numbers=rows,
-            rows=dict(zip(around, _pick(each.rows.table, around), strict=True)),
-            confirmed=count,
-            records=partial(_pick, side, records or array("q")),
+
+
+def _narrow(cluster: Cluster) -> Narrowing:
+    idle: dict[str, Numbers] = {items.effect.name: () for items in cluster.idle}
+    if cluster.at_begin and not cluster.effects:
+        return Narrowing(Slice({table.name: ((), ()) for table in cluster.tables}, idle))
+    from reread.narrowing.boiling import Boiler
+    from reread.narrowing.database import scratch_database
+    from reread.narrowing.sifting import Sifter
+    from reread.narrowing.slicing import slices_of
+
+    with scratch_database(cluster.tables[0].name) as database:
+        sifter = Sifter(Boiler(database, cluster))
+        sifter.sift()
+        whole = _left(sifter)
+        size = sum(map(len, whole.rows.values())) + sum(
+            max(map(len, each)) for each in whole.records.values()
         )
+        slices = slices_of(sifter) if size > limits.HELD_RECORDS and cluster.may_slice else []
+        confirmed = {} if cluster.at_begin else _confirmed(sifter, whole)
+    whole, *slices = (Slice(each.records, {**each.rows, **idle}) for each in (whole, *slices))
+    return Narrowing(whole, slices, confirmed)
 
 
-def _pick(table: Table, numbers: Sequence[int]) -> Iterator[Record]:
-    return table.file.pick(numbers) if table.file and numbers else iter(())
-
-
-def _checked(case: Case, items: Items) -> bool:
-    """Whether a check looks at the records that an effect confirmed."""
-    name = items.effect.name
-    return any(
-        fold(name) in fold(check.sql or "")
-        or any(
-            isinstance(side, Selection) and side.within == EffectName(name)
-            for side in (check.subject, check.other)
+def _left(sifter: "Sifter") -> Slice:
+    numbers = sifter.database.numbers
+    records = {
+        table.name: (
+            numbers(f"select o from left{t} where o >= 0"),
+            numbers(f"select n from left{t} where n >= 0"),
         )
-        for check in case.contract.checks.values()
-    )
+        for t, table in enumerate(sifter.tables)
+    }
+    rows = {
+        each.items.effect.name: (0,) if each.items.sweeps else numbers(f"select i from open{e}")
+        for e, each in enumerate(sifter.boiler.effects)
+    }
+    return Slice(records, rows)
+
+
+def _confirmed(sifter: "Sifter", left: Slice) -> dict[str, Confirmed]:
+    confirmed = {}
+    for e, demands in enumerate(sifter.boiler.effects):
+        items, t = demands.items, sifter.tables.index(demands.items.table)
+        paired = f"s{e} and p{e}" if items.sweeps else [f for f in sifter.facets if f.e == e][-1].is_paired
+        aside = f"from records{t} where {paired} and not ({sifter.residual(t)})"
+        count = demands.rows.table.count - len(left.rows[items.effect.name])
+        count = sifter.database.one(f"select count(*) {aside}") if items.sweeps else count
+        side = "o" if demands.verb == "delete" else "n"
+        records = sifter.database.numbers(f"select {side} {aside}") if is_checked(items.case, items) else ()
+        confirmed[items.effect.name] = Confirmed(count, records)
+    return confirmed

@@ -22,7 +22,7 @@ class Scan:
     def __init__(self, table: Table, view: View) -> None:
         assert table.file is not None or not table.count
         self.table, self.view = table, view
-        self._asked: dict[str, int] = {}
+        self.asked: dict[str, int] = {}
         self._is_json = bool(table.count) and table.file is not None and table.file.delimiter is None
         self._sample = list(islice(table.scan(), _SAMPLED))
         self.rounded = "rounded" if self._is_json else "false"
@@ -34,8 +34,8 @@ class Scan:
         if not self.table.count or field not in (*self.table.fields, *self.table.shape.key):
             return Cell(column=column)
         if not self._is_json:
-            return Cell(f"c{self.table.fields.index(field)}", NOTHING, column, sample)
-        number = self._asked.setdefault(field, len(self._asked) + 1)
+            return Cell(f"c{self.table.fields.index(field)}", NOTHING, column, sample, filled=True)
+        number = self.asked.setdefault(field, len(self.asked) + 1)
         return Cell(f"t{number}", f"r{number}", column, sample)
 
     def source(self) -> str:
@@ -55,12 +55,10 @@ class Scan:
             f"read_csv({path}, {fixed}, delim = chr(1), quote = '', escape = '', columns = "
             f"{{line: 'VARCHAR'}})"
         )
-        pointers = [
-            literal("/" + name.replace("~", "~0").replace("/", "~1")) for name in self._asked or ["_"]
-        ]
+        pointers = [literal("/" + name.replace("~", "~0").replace("/", "~1")) for name in self.asked or ["_"]]
         parts = [f"regexp_matches(line, {_ROUNDED}) as rounded", f"regexp_matches(line, {_ODD}) as marked"]
         cells = ["rounded", "marked"]
-        for n in self._asked.values():
+        for n in self.asked.values():
             is_text = f"starts_with(v[{n}], '\"')"
             unquoted = f"case when contains(v[{n}], '\\') then v[{n}]::json ->> '$' else v[{n}][2:-2] end"
             cells += [

@@ -2,10 +2,10 @@
 
 from functools import reduce
 
-from reread.judge.findings import Finding
 from reread.phrases import Phrase, say
 from reread.report.lines import listed
 from reread.report.result import Result
+from reread.report.samples import Sample, count_of
 from reread.store.events import AgentStarted
 
 
@@ -75,7 +75,7 @@ def _restore(result: Result) -> list[Phrase]:
     lost = any(
         each.table in kept
         and (each.kind == "deleted" or any(d.field == "sha256" and d.before for d in each.differences))
-        for each in result.verdict.findings
+        for each in (sample.finding for sample in result.samples)
     )
     if not lost:
         return []
@@ -83,8 +83,9 @@ def _restore(result: Result) -> list[Phrase]:
 
 
 def _what_is_left(result: Result) -> Phrase:
-    groups: dict[tuple[str, str], list[Finding]] = {}
-    for finding in result.verdict.findings:
+    groups: dict[tuple[str, str], list[Sample]] = {}
+    for sample in result.samples:
+        finding = sample.finding
         verb = (
             "finish"
             if finding.unfinished
@@ -92,12 +93,17 @@ def _what_is_left(result: Result) -> Phrase:
             if finding.effect
             else "check"
         )
-        groups.setdefault((finding.effect or finding.check or "", verb), []).append(finding)
+        groups.setdefault((finding.effect or finding.check or "", verb), []).append(sample)
     parts = []
-    for (name, verb), findings in list(groups.items())[:4]:
-        labels = [finding.label for finding in findings if finding.label]
+    for (name, verb), samples in list(groups.items())[:4]:
+        labelled = [each for each in samples if each.finding.label]
+        labels = [each.finding.label for each in labelled]
         single = name in result.contract.effects and result.verdict.effects[name].required == 1
-        what = say('"{effect}"', effect=name) if single or not labels else listed(labels, 6)
+        what = (
+            say('"{effect}"', effect=name)
+            if single or not labels
+            else listed(labels, 6, of=count_of(labelled))
+        )
         if len(groups) > 1 and labels and not single:
             what = say('{what} of "{effect}"', what=what, effect=name)
         if verb not in ("finish", "check") and result.verdict.effects[name].irreversible:
@@ -111,8 +117,7 @@ def _what_is_left(result: Result) -> Phrase:
 
 
 def _why_a_person(result: Result) -> Phrase:
-    findings = result.verdict.findings
-    if any(finding.kind == "tampered" for finding in findings):
+    if any(each.finding.kind == "tampered" for each in result.samples):
         return say("A sealed file was changed: a person must put it back, or accept it with `reread amend`.")
     if result.verdict.state == "unexpected":
         return say("This touches something irreversible: stop the automation, and have a person review it.")

@@ -10,6 +10,7 @@ from reread.report.evidence import evidence_data
 from reread.report.result import Recovery, Restored, Result
 from reread.store import events as ev
 from reread.values.dates import timestamp
+from reread.values.output import each_as
 from reread.values.types import to_json
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ def result_data(result: Result) -> Data:
         "next_action": verdict.next_action,
         "effects": {name: asdict(each) for name, each in verdict.effects.items()},
         "checks": {name: asdict(each) for name, each in verdict.checks.items()},
-        "findings": [finding_data(finding) for finding in verdict.findings],
+        "findings": each_as(finding_data, verdict.findings),
         "warnings": list(dict.fromkeys(map(str, warnings))),
         "reads": [
             {

@@ -35,10 +35,12 @@ def as_text(lines: Iterable[Line], *, colour: bool = False) -> str:
     return "\n".join(shown)
 
 
-def listed(words: Sequence[str | Phrase], most: int = 8, *, either: bool = False) -> Phrase:
-    """`a, b and c`, cut to so many."""
+def listed(words: Sequence[str | Phrase], most: int = 8, *, either: bool = False, of: int = 0) -> Phrase:
+    """`a, b and c`, cut to so many. `of` is how many there are, if these are only the first."""
     if len(words) > most:
-        return say("{list} and {count} more", list=_commas(words[:most]), count=f"{len(words) - most:,}")
+        return say(
+            "{list} and {count} more", list=_commas(words[:most]), count=f"{(of or len(words)) - most:,}"
+        )
     if len(words) < 2:
         return _commas(words)
     if either:

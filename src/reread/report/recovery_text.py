@@ -180,19 +180,11 @@ def _by_effect(steps: "Iterable[Step]") -> "dict[str, list[Step]]":
 
 def _name(step: "Step") -> str:
     item = step.item
-    return (
-        f"{item.effect.name} {item.label}".strip()
-        if len(item.of.all) + item.of.set_aside > 1
-        else item.effect.name
-    )
+    return f"{item.effect.name} {item.label}".strip() if item.of.required > 1 else item.effect.name
 
 
 def _names(effect: str, steps: "list[Step]") -> Phrase:
-    labels = [
-        step.item.label
-        for step in steps
-        if step.item.label and len(step.item.of.all) + step.item.of.set_aside > 1
-    ]
+    labels = [step.item.label for step in steps if step.item.label and step.item.of.required > 1]
     return (
         say("{effect} {items}", effect=effect, items=listed(labels))
         if labels

@@ -1,6 +1,7 @@
 """What a report is made from."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from reread.contract.model import Contract
@@ -8,6 +9,7 @@ from reread.judge.case import Sealed
 from reread.judge.findings import Verdict
 from reread.phrases import Phrase, say
 from reread.reading import Reading
+from reread.report.samples import Sample, sampled
 from reread.store.events import Amended
 from reread.store.journal import Journal
 
@@ -26,6 +28,10 @@ class Result:
     journal: Journal
     stored: bool = True
     sealed: Sealed | None = None  # for the inputs and the baseline, in the evidence
+
+    @cached_property
+    def samples(self) -> list[Sample]:
+        return sampled(self.verdict.findings)
 
     @property
     def amendments(self) -> list[Phrase]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from reread.judge.counts import n_records
-from reread.judge.findings import EXISTENCE, EffectResult, Finding
+from reread.judge.findings import EXISTENCE, EffectResult
 from reread.judge.warnings import EARLY
 from reread.phrases import Phrase, joined, say
 from reread.report.advice import next_step
@@ -11,6 +11,7 @@ from reread.report.data import jobs_data
 from reread.report.evidence import agent_lines
 from reread.report.lines import Line, Tone, listed
 from reread.report.result import Result
+from reread.report.samples import Sample, count_of, sort_of
 from reread.values.dates import timestamp
 
 _MOST_FINDINGS = 12
@@ -38,29 +39,27 @@ def verdict_lines(result: Result, more: Sequence[Line] = ()) -> list[Line]:
     )
     title = say("  {operation}  read at {time}", operation=result.operation_id or "-", time=at[11:])
     head = Line(title, verdict.state.upper(), verdict.state)
-    by_effect: dict[str | None, list[Finding]] = {}
-    for finding in verdict.findings:
-        by_effect.setdefault(finding.effect, []).append(finding)
+    by_effect: dict[str | None, list[Sample]] = {}
+    for sample in result.samples:
+        by_effect.setdefault(sample.finding.effect, []).append(sample)
     details = [*_finding_lines(result), *_job_lines(result), *agent_lines(result), *_warning_lines(result)]
     advice = [Line(each) for each in next_step(result)]
     room = _FITS - 1 - len(advice) - len(details) if verdict.state == "complete" else _MOST_EFFECTS
     return [head, *_summary(result, by_effect, max(room, 1)), *details, *more, *advice]
 
 
-def _summary(result: Result, by_effect: dict[str | None, list[Finding]], room: int) -> list[Line]:
+def _summary(result: Result, by_effect: dict[str | None, list[Sample]], room: int) -> list[Line]:
     verdict = result.verdict
     width = min(30, max(map(len, (*verdict.effects, *verdict.checks)), default=0))
     digits = max((len(str(each.required)) for each in verdict.effects.values()), default=1)
     rows: list[tuple[str, Phrase]] = []
     for name, effect in verdict.effects.items():
-        findings = by_effect.get(name, [])
-        worst = min((finding.kind for finding in findings), key=_WORST_FIRST.index, default="ok")
+        samples = by_effect.get(name, [])
+        worst = min((each.finding.kind for each in samples), key=_WORST_FIRST.index, default="ok")
         tally = f"{name:<{width}}  {effect.confirmed:>{digits}}/{effect.required:<{digits}}"
-        rows.append(
-            (worst, say("{tally} {about}", tally=tally, about=_about(result, name, effect, findings)))
-        )
+        rows.append((worst, say("{tally} {about}", tally=tally, about=_about(result, name, effect, samples))))
     for name, check in verdict.checks.items():
-        kinds = (finding.kind for finding in verdict.findings if finding.check == name)
+        kinds = (each.finding.kind for each in result.samples if each.finding.check == name)
         worst = min(kinds, key=_WORST_FIRST.index, default="ok" if check.result == "passed" else "unknown")
         if check.result != "open":
             about = say(
@@ -84,8 +83,9 @@ def _summary(result: Result, by_effect: dict[str | None, list[Finding]], room: i
     return [Line(text, f"{kind:<{max(pad, 9)}}", _TONES.get(kind, "unexpected"), 2) for kind, text in rows]
 
 
-def _about(result: Result, name: str, effect: EffectResult, findings: list[Finding]) -> Phrase:
-    parts = []
+def _about(result: Result, name: str, effect: EffectResult, samples: list[Sample]) -> Phrase:
+    parts, findings = [], [each.finding for each in samples]
+    counts = {id(each.finding): each.count for each in samples}
     missing = [f for f in findings if f.kind == "missing" and not f.unfinished]
     stale = effect.verb == "write"  # and its record is there, from before the run
     groups = (
@@ -96,7 +96,8 @@ def _about(result: Result, name: str, effect: EffectResult, findings: list[Findi
     )
     for some, word in groups:
         if labels := [finding.label for finding in some if finding.label]:
-            cut = f" (+{len(labels) - 6:,})" if len(labels) > 6 else ""
+            more = sum(counts[id(finding)] for finding in some if finding.label) - 6
+            cut = f" (+{more:,})" if more > 0 else ""
             between = ", " if any(" " in label for label in labels[:6]) else " "
             parts.append(say("{what}: {ids}", what=word, ids=between.join(labels[:6]) + cut))
     if any(finding.scoped for finding in findings):
@@ -133,11 +134,11 @@ def _kept(result: Result, effect: EffectResult) -> list[Phrase]:
 def _finding_lines(result: Result) -> Iterator[Line]:
     """What an effect's own line does not already say. Items unknown for one reason are one line."""
     told: set[tuple[str | None, str]] = set()
-    unread = any(
-        f.kind == "unknown" and not f.effect and not f.check and not f.key for f in result.verdict.findings
-    )
+    findings = (each.finding for each in result.samples)
+    unread = any(f.kind == "unknown" and not f.effect and not f.check and not f.key for f in findings)
     shown = []
-    for finding in sorted(result.verdict.findings, key=lambda each: _WORST_FIRST.index(each.kind)):
+    for sample in sorted(result.samples, key=lambda each: _WORST_FIRST.index(each.finding.kind)):
+        finding = sample.finding
         if finding.effect and finding.kind == "missing":
             continue
         if finding.effect and finding.kind == "unknown":
@@ -145,10 +146,10 @@ def _finding_lines(result: Result) -> Iterator[Line]:
             if reason in told or (unread and finding.unread):
                 continue
             told.add(reason)
-        shown.append(finding)
+        shown.append(sample)
     groups = _alike(shown)
-    rows = [(finding, group) for group in groups for finding in group[:_EXAMPLES]][:_MOST_FINDINGS]
-    left = len(shown) - len(rows)
+    rows = [(each.finding, group) for group in groups for each in group[:_EXAMPLES]][:_MOST_FINDINGS]
+    left = count_of(shown) - len(rows)
     for finding, group in rows:
         label = "" if finding.effect and finding.kind == "unknown" else finding.label
         where = " ".join(filter(None, (finding.effect or finding.check or finding.table, label)))
@@ -156,22 +157,20 @@ def _finding_lines(result: Result) -> Iterator[Line]:
         if finding.waivable:
             text = say("{text}  [{id}]", text=text, id=finding.id)
         yield Line(text, f"! {finding.kind}  ", _TONES.get(finding.kind, "unexpected"), 2)
-        if (more := len(group) - _EXAMPLES) > 0 and finding is group[_EXAMPLES - 1]:
+        if (more := count_of(group) - _EXAMPLES) > 0 and finding is group[_EXAMPLES - 1].finding:
             left -= more
             yield Line(say("and {count} more like these: --json lists them all", count=f"{more:,}"), indent=4)
     if left:
         yield Line(say("and {count} more findings: --json lists them all", count=f"{left:,}"), indent=4)
 
 
-def _alike(findings: list[Finding]) -> list[list[Finding]]:
+def _alike(samples: list[Sample]) -> list[list[Sample]]:
     """Where not all fit, one mistake in many records must not crowd out the other mistakes."""
-    if len(findings) <= _MOST_FINDINGS:
-        return [[finding] for finding in findings]
-    groups: dict[object, list[Finding]] = {}
-    for each in findings:
-        fields = tuple(difference.field for difference in each.differences)
-        shape = (each.kind, each.effect, each.check, each.table, each.message.template, fields)
-        groups.setdefault(shape, []).append(each)
+    if len(samples) <= _MOST_FINDINGS:
+        return [[each] for each in samples]
+    groups: dict[object, list[Sample]] = {}
+    for each in samples:
+        groups.setdefault(sort_of(each.finding), []).append(each)
     return list(groups.values())
 
 

@@ -15,6 +15,8 @@ from reread.contract.parse import parse_contract, read_contract_text
 from reread.errors import UsageError
 from reread.judge.case import Case, Query, Sealed
 from reread.judge.probes import probed
+from reread.narrowing.ahead import boil_ahead
+from reread.narrowing.narrow import narrow
 from reread.phrases import Phrase, say
 from reread.reading import Reading
 from reread.run.context import Context
@@ -152,7 +154,8 @@ def seal(context: Context, draft: Draft, sealed: Sealed, baseline: Reading | Non
         baseline = reader.ask(sealed, baseline, at_begin=True)
         sealed = replace(sealed, baseline=baseline)
     _check_whole(draft.contract, probed(Case(sealed, baseline)))
-    warnings = [*_failed_direct_reads(baseline), *check_fitness(sealed, query_for(sealed))]
+    fit = partial(narrow, at_begin=True)
+    warnings = [*_failed_direct_reads(baseline), *check_fitness(sealed, query_for(sealed), fit)]
     return Seal(
         contract=text,
         file=str(draft.file) if draft.file else None,
@@ -160,7 +163,7 @@ def seal(context: Context, draft: Draft, sealed: Sealed, baseline: Reading | Non
         files=files,
         addresses=places,
         locations=located,
-        inputs=save_inputs(blobs, sealed.inputs),
+        inputs=save_inputs(blobs, sealed.inputs, boil_ahead(sealed, partial(put, blobs))),
         baseline=save_reading(blobs, baseline),
         warnings=warnings,
     )

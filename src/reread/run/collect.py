@@ -1,6 +1,6 @@
 """Turning what a source yields into stored tables. Secrets, limits and failures are handled here, once."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -29,6 +29,7 @@ class Collector:
     spec_of: Callable[[str], TableSpec]
     watches: Callable[[str], bool] = lambda _: True
     counted: Callable[[int], None] = lambda _: None
+    likely: Mapping[str, str] = field(default_factory=dict)  # the digests of large tables, as last read
     shapes: dict[str, Shape] = field(default_factory=dict)
 
     def collect(self, read: Callable[[], Iterable[Piece]]) -> tuple[dict[str, Table], Gap | None]:
@@ -77,7 +78,7 @@ class Collector:
                 check_shape(piece)
                 self.shapes[piece.name] = replace(piece, columns=self.redactor.value(piece.columns))
                 if piece.name not in writers and self.watches(piece.name):
-                    writers[piece.name] = TableWriter(self.blobs, self.redactor)
+                    writers[piece.name] = TableWriter(self.blobs, self.redactor, self.likely.get(piece.name))
             elif not isinstance(piece, Batch):
                 raise ReadError(f"the source gave a {type(piece).__name__}, not a Shape, a Batch or a Gap")
             elif self.watches(piece.table):

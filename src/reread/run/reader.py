@@ -19,10 +19,11 @@ from reread.reading import Answer, Reading, SourceReading
 from reread.redaction import Redactor, secrets_in, secrets_used
 from reread.run.collect import Collector, gap_of
 from reread.run.context import Context
+from reread.run.meanwhile import is_large
 from reread.sources.base import Piece, Source
 from reread.sources.request import Request
 from reread.store.blobs import put
-from reread.tables import MAIN, Gap, Question, Shape
+from reread.tables import MAIN, Gap, Question, Shape, Table
 from reread.values.codec import decode_records, encode_records
 from reread.values.types import Record
 
@@ -36,6 +37,7 @@ class Reader:
         self.sources = {name: _opened(context, spec) for name, spec in self.specs.items()}
         self.request = Request(folder=folder, values=sealed.values, environ=context.environ)
         self.redactor = redactor_for(sealed, context.environ)
+        self.last: Reading | None = None  # the run's latest
         self._collectors: dict[str, Collector] = {}
         self._direct: dict[str, Request] = {}  # for direct reads, which need the same on-demand fields
 
@@ -63,6 +65,10 @@ class Reader:
             else self.ask(self.sealed, Reading(sources=listed), at_begin=False)
         )
 
+    def last_read(self, source: str) -> Mapping[str, Table]:
+        reading = self.last or self.sealed.baseline
+        return reading.sources[source].tables if reading and source in reading.sources else {}
+
     def _read(self, name: str, owned: dict[str, list[Path]], at_begin: bool) -> SourceReading:
         spec, context = self.specs[name], self.context
         before = self.sealed.baseline.sources[name].tables if self.sealed.baseline else {}
@@ -74,6 +80,7 @@ class Reader:
             spec.table,
             spec.watches,
             lambda count: context.progress.reading(name, count, expected),
+            {n: each.digest for n, each in self.last_read(name).items() if each.digest and is_large(each)},
         )
         needs = Needs(self.sealed, name)
         others = {path for other, paths in owned.items() if other != name for path in paths}

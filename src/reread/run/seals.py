@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from reread.errors import ReadError
+from reread.limits import MIB
 from reread.run.context import Context
 from reread.run.locations import Here
 from reread.run.reader import Reader, address_hash, outside_parts
@@ -207,6 +208,9 @@ def _hash(path: Path) -> str:
     """Empty for what is not a readable file."""
     with suppress(OSError, ValueError):
         if path.is_file():
+            sha = hashlib.sha256()
             with path.open("rb") as file:
-                return hashlib.file_digest(file, "sha256").hexdigest()
+                while block := file.read(16 * MIB):  # each block makes a thread wait its turn
+                    sha.update(block)
+            return sha.hexdigest()
     return ""

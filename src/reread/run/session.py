@@ -1,7 +1,7 @@
 """A stored run, opened: its journal, its sealed state, its lock, and the reread that all commands share."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from reread.report.result import Result
 from reread.run.beginning import query_for, set_names
 from reread.run.context import Context
 from reread.run.dialogue import dialogue
+from reread.run.meanwhile import meanwhile
 from reread.run.orphans import SENDING, end_landed, end_orphans, lost_agent, require_no_agent
 from reread.run.reader import Reader
 from reread.run.seals import moved, runs_tampered, tampered
@@ -219,8 +220,14 @@ class Session:
         wait: bool,
     ) -> Reread | None:
         """None if the contract was amended meanwhile."""
-        changed = tampered(reader, began.seal)
-        reading = reader.read(barred_sources(reader, began.seal, changed))
+        if last := began.last(ev.Read):
+            with suppress(StoreError):  # it only saves a copy
+                reader.last = load_reading(self.store.blobs, last.reading)
+        known = [table for name in reader.sources for table in reader.last_read(name).values()]
+        sealed_files = meanwhile(known, lambda: tampered(reader, began.seal), reader.sealed.inputs.values())
+        runs_scripts = any(source.commands() for source in reader.sources.values())
+        reading = reader.read(barred_sources(reader, began.seal, sealed_files() if runs_scripts else ()))
+        changed = sealed_files()
         # An attempt made while this command waited or read must count.
         journal = self.journal()
         if journal.seal != began.seal:

@@ -18,6 +18,7 @@ from reread.limits import MIB
 from reread.store.folders import private_folder, store_errors, sync_folder
 
 _HELD_IN_MEMORY = 4 * MIB
+_AT_ONCE = 16 * MIB  # each block that a thread hashes makes it wait its turn
 _NAME = re.compile(r"([0-9a-f]{2})/(\1[0-9a-f]{62})(\.gz)?")
 
 
@@ -79,7 +80,7 @@ class FolderBlobs:
     def file(self, digest: str) -> Path:
         path = self.path(digest)
         if _stamp(path) not in self._whole:
-            for _ in self.blocks(digest):
+            for _ in self._blocks(digest, _AT_ONCE):
                 pass
         return path
 
@@ -131,12 +132,15 @@ class FolderBlobs:
         return drafts / os.urandom(12).hex()
 
     def blocks(self, digest: str) -> Iterator[bytes]:
+        return self._blocks(digest, MIB)
+
+    def _blocks(self, digest: str, size: int) -> Iterator[bytes]:
         path, sha = self.path(digest), hashlib.sha256()
         stamp = _stamp(path)
         checked = stamp in self._whole
         try:
             with gzip.open(path) if path.suffix else path.open("rb") as file:
-                while block := file.read(MIB):
+                while block := file.read(size):
                     sha.update(b"" if checked else block)
                     yield block
         except FileNotFoundError:

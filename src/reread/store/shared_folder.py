@@ -41,9 +41,9 @@ class SharedFolder(FolderBlobs, SharedBlobs):
             sync_folder(self.folder)
         self._was_marked = True
 
-    def blocks(self, digest: str) -> Iterator[bytes]:
+    def _blocks(self, digest: str, size: int) -> Iterator[bytes]:
         self._was_marked = self._was_marked or os.path.exists(self.folder / OWNER)
-        return super().blocks(digest)
+        return super()._blocks(digest, size)
 
     def holds(self, digest: str) -> bool:
         path = self.path(digest)

@@ -1,16 +1,20 @@
 """Tables and readings as blobs. A table is a record a line, so it can be scanned without being loaded."""
 
-from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from itertools import islice
 from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
+from reread import limits
 from reread.reading import Answer, Reading, SourceReading
 from reread.redaction import Redactor
 from reread.store.blobs import Blobs, get, put
 from reread.store.folders import too_new
+from reread.store.lines import LinePicker, writer_for
 from reread.tables import Gap, Question, Shape, Table, TableFile
 from reread.values.codec import decode, decode_records, encode, encode_records
 from reread.values.lines import Lines, parse_lines
@@ -27,6 +31,7 @@ class _Table(Struct, omit_defaults=True):
     fields: tuple[str, ...]
     gap: Gap | None = None
     delimiter: str | None = None  # it is CSV without a header, not JSON Lines
+    boiled: dict[str, str] = {}
 
 
 class _Source(Struct, omit_defaults=True):
@@ -47,9 +52,10 @@ class _Manifest(Struct, omit_defaults=True):
 class TableWriter:
     """Takes a table in batches. The redactor sees every byte before it is stored."""
 
-    def __init__(self, blobs: Blobs, redactor: Redactor | None = None) -> None:
+    def __init__(self, blobs: Blobs, redactor: Redactor | None = None, likely: str | None = None) -> None:
+        """`likely` is the digest of a stored table that this one may equal."""
         self._blobs, self._redactor = blobs, redactor or Redactor(())
-        self._writer = blobs.writer()
+        self._writer = writer_for(blobs, likely)
         self._count = 0
         self._delimiter: str | None = None
         self._fields: dict[str, None] = {}
@@ -108,14 +114,19 @@ def load_reading(blobs: Blobs, digest: str) -> Reading:
 
 
 def parts_of(blobs: Blobs, digest: str) -> tuple[set[str], set[str]]:
-    """The blobs that a reading names: its tables, and its answers."""
-    sources = _load(blobs, digest).sources.values()
+    """The blobs that a reading or the inputs name: a reading's tables, and all that is kept beside tables."""
+    manifest = _load(blobs, digest)
+    sources = manifest.sources.values()
+    boiled = {each for table in manifest.inputs.values() for each in table.boiled.values()}
     tables = {table.digest for read in sources for table in read.tables.values()}
-    return tables, {read.answers for read in sources if read.answers}
+    return tables, {read.answers for read in sources if read.answers} | boiled
 
 
-def save_inputs(blobs: Blobs, inputs: Mapping[str, Table]) -> str:
-    return _save(blobs, _Manifest(FORMAT, inputs={name: _describe(table) for name, table in inputs.items()}))
+def save_inputs(blobs: Blobs, inputs: Mapping[str, Table], boiled: Mapping[str, dict[str, str]]) -> str:
+    described = {
+        name: replace(_describe(table), boiled=boiled.get(name, {})) for name, table in inputs.items()
+    }
+    return _save(blobs, _Manifest(FORMAT, inputs=described))
 
 
 def load_inputs(blobs: Blobs, digest: str) -> dict[str, Table]:
@@ -167,14 +178,15 @@ def _open(blobs: Blobs, stored: _Table) -> Table:
             held.append(decoded(get(blobs, stored.digest).split(b"\n")[:-1]))
         return iter(held[0])
 
-    def pick(numbers: Sequence[int]) -> Iterator[Record]:
-        first = start = 0
-        for lines in blocks():
-            end = bisect_left(numbers, first + len(lines), start)
-            yield from decoded([lines[number - first] for number in numbers[start:end]])
-            first, start = first + len(lines), end
+    picker = LinePicker(blobs, stored.digest)
 
-    file = TableFile(lambda: str(blobs.file(stored.digest)), stored.delimiter, pick)
+    def pick(numbers: Sequence[int]) -> Iterator[Record]:
+        lines = picker.pick(numbers)
+        while some := list(islice(lines, limits.BATCH_RECORDS)):
+            yield from decoded(some)
+
+    boiled = {recipe: partial(blobs.blocks, digest) for recipe, digest in stored.boiled.items()}
+    file = TableFile(lambda: str(blobs.file(stored.digest)), stored.delimiter, pick, boiled)
     return Table(stored.shape, scan, stored.count, stored.fields, stored.digest, stored.gap, file)
 
 

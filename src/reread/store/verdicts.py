@@ -1,5 +1,6 @@
 """Verdicts and sightings as blobs. What was decided is kept as it was, whatever a later judge would say."""
 
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -10,15 +11,16 @@ from reread.judge.history import Sightings
 from reread.phrases import Phrase
 from reread.store.blobs import Blobs, get, put
 from reread.values.codec import decode, encode
+from reread.values.output import array_pieces
 
 
 def save_verdict(blobs: Blobs, verdict: Verdict) -> str:
     packed = asdict(verdict)
-    for name in ("findings", "waived"):
-        packed[name] = [_pack(finding) for finding in packed[name]]
+    packed["waived"] = [_pack(finding) for finding in verdict.waived]
+    findings = array_pieces(map(_pack, packed.pop("findings")), encode)
     for name in ("effects", "checks", "tables", "warnings"):
         packed[name] = msgspec.to_builtins(packed[name])
-    return put(blobs, [encode(packed)])
+    return put(blobs, chain([encode(packed)[:-1], b',"findings":'], findings, [b"}"]))
 
 
 def load_verdict(blobs: Blobs, digest: str) -> Verdict:

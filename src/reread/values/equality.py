@@ -11,7 +11,7 @@ from reread import limits
 from reread.phrases import say
 from reread.values.columns import Column
 from reread.values.dates import date_readings, instant, time_reading
-from reread.values.numbers import currency_of, number_readings, significant_digits
+from reread.values.numbers import CURRENCY, currency_of, number_readings, significant_digits
 from reread.values.secrets import hide
 from reread.values.truth import Truth, Unsure, every
 from reread.values.types import Secret, Unreadable, Value, nfc, result_of, spell
@@ -21,14 +21,16 @@ _DECLARED_BOOLEANS = _BOOLEANS | {
     **dict.fromkeys(("1", "yes", "y", "t", "sí", "si"), True),
     **dict.fromkeys(("0", "no", "n", "f"), False),
 }
+# One word that starts with a letter, and not with a currency, spells no number, date or time.
+_ONLY_TEXT = re.compile(rf"(?!{CURRENCY})[A-Za-z]\S*")
 _RESPELLED_TYPES = ("addresses", "formula", "cell", "uuid", "salesforce_id")
 _SPELLED_TYPES = ("path", "text", *_RESPELLED_TYPES)
 
 
 def equal(found: Value, column: Column, expected: Value, origin: Column) -> Truth:
     """Whether a stored value is the expected one. Each is read by the habits of its own column."""
-    if type(found) is str and found == expected and column.type is None and origin.type is None:
-        return True
+    if type(found) is str and type(expected) is str and column.type is None and origin.type is None:
+        return found == expected or nfc(found).strip() == nfc(expected).strip()
     found, expected = result_of(found), result_of(expected)
     for value in (found, expected):
         if isinstance(value, Unreadable):
@@ -74,6 +76,8 @@ def at_least(found: Value, column: Column, bound: Value, origin: Column, *, sign
 
 def join_key(value: Value, kind: str | None) -> Hashable:
     """A coarse key for joins: equal values share it under every reading, and others seldom do."""
+    if type(value) is str and kind is None and len(value) <= limits.NUMBER_DIGITS:
+        return _text_key(value)
     value = result_of(value)
     if isinstance(value, Secret):
         return value.other or value.text
@@ -96,6 +100,8 @@ def _text_key(value: str) -> Hashable:
     text = nfc(value).strip()
     if text.lower() in _DECLARED_BOOLEANS:
         return join_key(_DECLARED_BOOLEANS[text.lower()], None)
+    if _ONLY_TEXT.fullmatch(text):
+        return text
     readings: list[Value] = [*number_readings(text).values()] or [*date_readings(text).values()]
     spelled = readings[0] if readings else time_reading(text)
     return (text or None) if spelled is None else join_key(spelled, None)

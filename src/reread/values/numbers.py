@@ -10,16 +10,16 @@ from reread import limits
 EXACT = decimal.Context(prec=4 * limits.NUMBER_DIGITS + 100)
 
 _CODES = "USD|EUR|GBP|JPY|CHF|CAD|AUD|MXN|BRL|ARS|COP|CLP|PEN|INR|CNY|SEK|NOK|DKK|PLN"
-_CURRENCY = rf"(?:(?:US|MX|R|C|A)?\$|[€£¥₹₩₽₺₪]|{_CODES})"
+CURRENCY = rf"(?:(?:US|MX|R|C|A)?\$|[€£¥₹₩₽₺₪]|{_CODES})"
 _PLAIN = re.compile(r"-?(?:0|[1-9][0-9]*)")
 # With three digits after it, the point might group thousands.
 _POINTED = re.compile(rf"{_PLAIN.pattern}\.(?:[0-9]{{1,2}}|[0-9]{{4,}})")
 # A bare `1E3` is left alone: it is as often an id that a spreadsheet is about to ruin.
 _EXPONENT = re.compile(r"-?[0-9](?:[.,][0-9]+[eE][-+]?|[eE][-+])[0-9]{1,3}")
 _DRESSED = re.compile(
-    rf"(?P<open>\()?(?P<sign>[-−+])?\s?(?P<before>{_CURRENCY})?\s?(?P<inner>[-−])?"
+    rf"(?P<open>\()?(?P<sign>[-−+])?\s?(?P<before>{CURRENCY})?\s?(?P<inner>[-−])?"
     r"(?P<digits>[0-9][0-9.,'’\s]*?|[.,][0-9]+)"
-    rf"(?P<last>-)?\s?(?:(?P<after>{_CURRENCY})|(?P<percent>%))?(?(open)\))"
+    rf"(?P<last>-)?\s?(?:(?P<after>{CURRENCY})|(?P<percent>%))?(?(open)\))"
 )
 _BODIES = {
     mark: re.compile(
@@ -61,7 +61,7 @@ def number_readings(text: str, *, zeros: bool = False) -> dict[str, Decimal]:
 
 
 def currency_of(text: str) -> str | None:
-    found = re.search(_CURRENCY, text)
+    found = re.search(CURRENCY, text)
     return {"EUR": "€", "USD": "$", "US$": "$", "GBP": "£"}.get(found[0], found[0]) if found else None
 
 

@@ -94,6 +94,8 @@ def result_of(value: Value) -> Value:
 
 def spell(value: Value) -> str:
     """A value as text, as it goes into a template or a message."""
+    if type(value) is str:
+        return value
     shown = to_json(result_of(value))
     if isinstance(shown, Decimal):
         return format(shown, "f")
@@ -104,6 +106,8 @@ def spell(value: Value) -> str:
 
 def to_json(value: Value) -> Any:
     """A value as output shows it: JSON types, with decimals still exact."""
+    if type(value) is str or value is None:
+        return value
     if isinstance(value, list):
         return [to_json(inner) for inner in value]
     if isinstance(value, dict):

@@ -1,0 +1,168 @@
+"""Judging what is left of a large table a slice at a time, so that only its findings are kept.
+
+The rest of the judgement asks whether any item is missing, unknown and so on. So one slice of each such sort
+stays in hand, as does any with a finding that involves more than its own records.
+"""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from heapq import merge
+
+from reread.judge.case import Case
+from reread.judge.effects import decide
+from reread.judge.findings import Finding, identified
+from reread.judge.item_findings import item_findings
+from reread.judge.items import Item, Items, items_of, referred_tables
+from reread.judge.narrowed import ChangesAside, ItemsAside, Narrowing, Numbers, Slice
+from reread.judge.rules import Rules, tally_changes
+from reread.judge.selections import confirming_records, is_checked, open_records
+from reread.judge.strays import stray_findings
+from reread.judge.structure import is_gone, table_finding
+from reread.judge.warnings import already_held
+from reread.judge.watched import Watched
+from reread.values.packed import Packed
+
+
+@dataclass
+class _Judged:
+    tables: dict[str, ChangesAside] = field(default_factory=dict)
+    effects: dict[str, ItemsAside] = field(default_factory=dict)
+    open_records: dict[str, Packed[bytes]] = field(default_factory=dict)
+    sorts: set[Hashable] = field(default_factory=set)
+    stays: bool = False
+    slipped: bool = False  # a column is off by a row, which may go on in the slices beside it
+
+
+def take_narrowing(case: Case, everyone: dict[str, Items], narrowing: Narrowing) -> None:
+    """Leave in hand only what the rest of the judgement must see."""
+    for name, confirmed in narrowing.confirmed.items():
+        items = everyone[name]
+        items.aside.required = items.aside.confirmed = confirmed.count
+        items.aside.touched = confirmed.count > 0
+        items.table.aside.changed += confirmed.count
+        side = items.table.before if items.effect.verb == "delete" else items.table.now
+        if side is not None and confirmed.records:
+            items.aside.records.append(side.picker(confirmed.records))
+    limit_to(case, everyone, [narrowing.whole])
+    limit_to(case, everyone, list(_set_aside(case, everyone, narrowing.slices)))
+
+
+def limit_to(case: Case, everyone: dict[str, Items], slices: Sequence[Slice]) -> None:
+    for table in case.tables:
+        if sides := [each.records[table.name] for each in slices if table.name in each.records]:
+            table.left = _merged(old for old, _ in sides), _merged(new for _, new in sides)
+    for name, items in everyone.items():
+        if rows := [each.rows[name] for each in slices if name in each.rows]:
+            items.left = rows[0] if items.sweeps else _merged(rows)
+
+
+def sliced(case: Case, part: Slice) -> tuple[Case, dict[str, Items]]:
+    """The case with only this slice in hand."""
+    own = case.again()
+    everyone = items_of(own)
+    limit_to(own, everyone, [part])
+    return own, everyone
+
+
+def _set_aside(case: Case, everyone: dict[str, Items], slices: Sequence[Slice]) -> Iterator[Slice]:
+    """Yields the slices that stay."""
+    judged = []
+    for part in slices:
+        if (one := _judge(case, part)) is None:
+            yield from slices
+            return
+        judged.append(one)
+    seen: set[Hashable] = set()
+    for number, (part, one) in enumerate(zip(slices, judged, strict=True)):
+        slipped = any(each.slipped for each in judged[max(number - 1, 0) : number + 2])
+        if one.stays or slipped or not one.sorts <= seen:
+            seen |= one.sorts
+            yield part
+        else:
+            _add(case, everyone, one)
+
+
+def _judge(case: Case, part: Slice) -> _Judged | None:
+    """None if the slice turns out to bear on others."""
+    own, everyone = sliced(case, part)
+    effects = [everyone[name] for name in part.rows]
+    decide(_with_referred(effects, everyone))
+    judged = _Judged(sorts=set(part.records))
+    for table in (table for table in own.tables if table.name in part.records):
+        _judge_changes(own, table, [items for items in effects if items.table is table], judged)
+    for items in effects:
+        unknown = [item for item in items.all if item.outcome == "unknown"]
+        if items.sweeps:
+            if any(not item.targets and items.has_doubt(item) for item in unknown):
+                return None
+            items.all[:] = [item for item in items.all if item.targets]
+        elif unknown and any(ref.effect == items.effect.name for e in effects for ref in e.match_refs):
+            return None  # what refers to it may be any record
+        _judge_items(own, items, judged)
+    return judged
+
+
+def _judge_changes(case: Case, table: Watched, effects: list[Items], judged: _Judged) -> None:
+    rules = Rules(case, table)
+    strays = list(rules.strays())
+    if strays and (table.is_tab or table_finding(table, rules, effects, list(strays))):
+        judged.stays = True
+    findings = _packed(case, stray_findings(table, strays), judged)
+    judged.tables[table.name] = ChangesAside(*tally_changes(table), findings)
+
+
+def _judge_items(case: Case, items: Items, judged: _Judged) -> None:
+    name, findings = items.effect.name, item_findings(items, set(), [])
+    judged.slipped |= any(finding.parts for finding in findings)
+    judged.stays |= is_gone(items.table) and any(finding.kind != "missing" for finding in findings)
+    judged.sorts.update(map(_sort_of, items.all))
+    aside = judged.effects[name] = ItemsAside(
+        required=len(items.all),
+        confirmed=sum(item.outcome == "confirmed" for item in items.all),
+        touched=any(item.records for item in items.all),
+        findings=_packed(case, findings, judged),
+        held=Packed(already_held(items)),
+    )
+    if is_checked(case, items):
+        aside.records.append(Packed(confirming_records(items)).__iter__)
+    if case.contract.checks:
+        judged.open_records[name] = Packed(open_records(items.table, items.all))
+
+
+def _packed(case: Case, findings: list[Finding], judged: _Judged) -> Packed[Finding]:
+    findings = identified(findings)
+    judged.stays |= any(finding.id in case.history.waivers for finding in findings)
+    return Packed(findings)
+
+
+def _sort_of(item: Item) -> Hashable:
+    return item.effect.name, item.outcome, item.unfinished, item.transient
+
+
+def _add(case: Case, everyone: dict[str, Items], judged: _Judged) -> None:
+    for table in case.tables:
+        if changes := judged.tables.get(table.name):
+            table.aside.changed += changes.changed
+            table.aside.allowed += changes.allowed
+            table.aside.findings.extend(changes.findings)
+    for name, more in judged.effects.items():
+        aside = everyone[name].aside
+        aside.required += more.required
+        aside.confirmed += more.confirmed
+        aside.touched |= more.touched
+        aside.findings.extend(more.findings)
+        aside.held.extend(more.held)
+        aside.records += more.records
+        for key in judged.open_records.get(name, ()):
+            aside.open_records.add(key)
+
+
+def _with_referred(effects: list[Items], everyone: dict[str, Items]) -> dict[str, Items]:
+    """With the effects of every table that these refer to."""
+    tables = referred_tables(everyone, (items.table for items in effects))
+    return {name: items for name, items in everyone.items() if items.table in tables}
+
+
+def _merged(parts: Iterable[Numbers]) -> Numbers:
+    first, *rest = parts
+    return list(merge(first, *rest)) if rest else first

@@ -1,0 +1,113 @@
+"""Which tables are worth narrowing, and which of them must be narrowed together because of a `ref`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from reread import limits
+from reread.contract.model import Ref
+from reread.judge.case import Case
+from reread.judge.items import Items, referred_tables
+from reread.judge.watched import Watched
+
+
+class NotPlainError(Exception):
+    """The cluster is judged whole."""
+
+
+@dataclass(eq=False)
+class Cluster:
+    case: Case
+    everyone: dict[str, Items]
+    tables: list[Watched]
+    at_begin: bool  # what is set aside then are the items that plainly fit the baseline
+
+    @property
+    def effects(self) -> list[Items]:
+        return [items for items in self._all_effects if not self._is_idle(items)]
+
+    @property
+    def idle(self) -> list[Items]:
+        """Those whose items cannot be at odds with a baseline."""
+        return list(filter(self._is_idle, self._all_effects))
+
+    def follows(self, ref: Ref) -> bool:
+        return self.everyone[ref.effect] in self.effects
+
+    @property
+    def may_slice(self) -> bool:
+        """Not where history, or a finding about a whole folder or workbook, takes in many records."""
+        effects, history = self.effects, self.case.history
+        lasting = [items for items in self.everyone.values() if items.effect.irreversible]
+        if history.not_done or any(
+            e is last or e.pairs_with(last.effect.name) for e in effects for last in lasting
+        ):
+            return False
+        for table in self.tables:
+            has_parts = any(each.role != "records" for each in self.case.sources[table.source.name].values())
+            if table.irreversible or (has_parts and not (table.is_tab and table.has_effects)):
+                return False
+        # Each slice decides again what it refers to.
+        outside = referred_tables(self.everyone, self.tables) - set(self.tables)
+        return self.at_begin or not any(_is_large(table, self.everyone) for table in outside)
+
+    @property
+    def _all_effects(self) -> list[Items]:
+        return [items for items in self.everyone.values() if items.table in self.tables]
+
+    def _is_idle(self, items: Items) -> bool:
+        if not self.at_begin or items.effect.irreversible:
+            return False
+        return makes(items) or any(not _is_of_baseline(self.everyone[ref.effect]) for ref in items.match_refs)
+
+
+def clusters(case: Case, everyone: dict[str, Items], *, at_begin: bool) -> Iterator[Cluster]:
+    chosen = {table for table in case.tables if _can_be_scanned(table) and _is_large(table, everyone)}
+    links = [
+        (items, everyone[ref.effect])
+        for items in everyone.values()
+        for ref in items.refs
+        if not (at_begin and makes(everyone[ref.effect]))
+    ]
+    # An item that is referred to can be set aside only along with the one that refers to it.
+    while lost := chosen & {
+        to.table for by, to in links if by.table not in chosen or not _row_by_row(by, to)
+    }:
+        chosen -= lost
+    while chosen:
+        group = {next(table for table in case.tables if table in chosen)}
+        for _ in links:
+            ends = [{by.table, to.table} for by, to in links if to.table in chosen]
+            group = group.union(*(pair for pair in ends if pair & group))
+        chosen -= group
+        yield Cluster(case, everyone, [table for table in case.tables if table in group], at_begin)
+
+
+def makes(items: Items) -> bool:
+    return items.effect.verb in ("create", "write")
+
+
+def _is_of_baseline(items: Items) -> bool:
+    """Whether a ref to it means a baseline record."""
+    return items.effect.verb in ("update", "delete")
+
+
+def _row_by_row(by: Items, to: Items) -> bool:
+    return by.pairs_with(to.effect.name) and to.effect.verb != "move"
+
+
+def _can_be_scanned(table: Watched) -> bool:
+    before, now, source = table.before, table.now, table.source
+    if (
+        before is None
+        or table.role != "records"
+        or any(each.count and not each.file for each in (before, now))
+    ):
+        return False
+    if table.spec.scoped or source.confirms or source.eventual or source.dialogue:
+        return False
+    return not (table.found_before or table.found_now) and (table.has_effects or before.digest != now.digest)
+
+
+def _is_large(table: Watched, everyone: dict[str, Items]) -> bool:
+    rows = sum(items.rows[0].count for items in everyone.values() if items.table is table and items.rows)
+    return (table.before.count if table.before else 0) + table.now.count + rows >= limits.NARROWED_RECORDS

@@ -1,0 +1,86 @@
+"""Taking some lines of a stored table, and telling that new lines are those already stored."""
+
+import gzip
+from array import array
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, islice
+from typing import IO
+
+from reread.errors import StoreError
+from reread.limits import MIB
+from reread.store.blobs import Blobs, BlobWriter
+
+_SCANS = 2  # after which an index pays
+
+
+class LinePicker:
+    def __init__(self, blobs: Blobs, digest: str) -> None:
+        self._blobs, self._digest = blobs, digest
+        self._scans = 0
+        self._starts: Sequence[int] = ()
+
+    def pick(self, numbers: Sequence[int]) -> Iterator[bytes]:
+        """The lines with these numbers, which ascend from 0."""
+        self._scans += 1
+        with _opened(self._blobs, self._digest) as file:
+            if self._scans <= _SCANS or isinstance(file, gzip.GzipFile):
+                at = 0
+                for number in numbers:
+                    yield next(islice(file, number - at, None))[:-1]
+                    at = number + 1
+                return
+            starts = self._starts = self._starts or array("q", accumulate(map(len, file), initial=0))
+        with self._blobs.file(self._digest).open("rb") as file:
+            for number in numbers:
+                file.seek(starts[number])
+                yield file.read(starts[number + 1] - starts[number] - 1)
+
+
+class UnlessSame:
+    """Writes nothing for as long as it is given the bytes of a stored blob, so that those take no room."""
+
+    def __init__(self, blobs: Blobs, digest: str) -> None:
+        self._digest, self._writer = digest, blobs.writer()
+        self._stored: IO[bytes] | None
+        try:
+            self._stored = _opened(blobs, digest) if blobs.has(digest) else None
+        except StoreError:  # it is written again
+            self._stored = None
+
+    def write(self, data: bytes) -> None:
+        if self._stored is not None:
+            same = self._stored.tell()
+            if self._stored.read(len(data)) == data:
+                return
+            self._part(self._stored, same)
+        self._writer.write(data)
+
+    def finish(self) -> str:
+        if self._stored is not None:
+            same = self._stored.tell()
+            if not self._stored.read(1):
+                self.discard()
+                return self._digest
+            self._part(self._stored, same)
+        return self._writer.finish()
+
+    def discard(self) -> None:
+        if self._stored is not None:
+            self._stored.close()
+        self._writer.discard()
+
+    def _part(self, stored: IO[bytes], same: int) -> None:
+        self._stored = None
+        with stored:
+            stored.seek(0)
+            for start in range(0, same, MIB):
+                self._writer.write(stored.read(min(MIB, same - start)))
+
+
+def writer_for(blobs: Blobs, likely: str | None) -> BlobWriter:
+    return blobs.writer() if likely is None else UnlessSame(blobs, likely)
+
+
+def _opened(blobs: Blobs, digest: str) -> IO[bytes]:
+    path = blobs.file(digest)
+    return gzip.open(path) if path.suffix else path.open("rb", buffering=MIB // 4)  # type: ignore[return-value]

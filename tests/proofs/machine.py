@@ -23,6 +23,7 @@ class Process:
         self.dead = False
         self.child_ends = 0.0
         self.read_at = {}
+        self.client = None  # the model system that it is reading
         self.turn = threading.Semaphore(0)
 
 

@@ -43,7 +43,8 @@ def simulate(seed, without=None):
     with in_turn, REMOVALS[without]() if without else nullcontext():
         schedule = Schedule(seed)
         try:
-            schedule.play()
+            with schedule.world.as_the_network():
+                schedule.play()
         except Exception:
             schedule.violate("error", traceback.format_exc())
     return schedule.outcome

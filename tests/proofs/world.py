@@ -4,6 +4,7 @@ import json
 import math
 from contextlib import nullcontext
 from dataclasses import dataclass
+from unittest import mock
 from urllib.parse import parse_qsl
 
 from proofs.machine import LONGEST_STALL
@@ -11,8 +12,8 @@ from proofs.tasks import SEND_TIMEOUT
 from reread.errors import ReadError
 from reread.recovery.sending import Sent
 from reread.run.jobs import JobStatus
+from reread.sources.http import source as http
 from reread.sources.http.replies import Reply
-from reread.sources.http.source import Http
 from reread.tables import Gap
 
 OPERATION = "op-1"
@@ -162,11 +163,15 @@ class World:
             self._newest_other -= 1
             others.append(self._newest_other)
 
+    def as_the_network(self):
+        """A patch, since an override would fall silent if the source's name for it changed."""
+        return mock.patch.object(http, "open_client", lambda *_: nullcontext(self.machine.current.client))
+
     def open_source(self, spec):
         return ModelSource(spec.options, self, next(s for s in self.task.systems if s.name == spec.name))
 
 
-class ModelSource(Http):
+class ModelSource(http.Http):
     """The real `http` source, paging and all, with the model in the place of the network."""
 
     def __init__(self, options, world, system):
@@ -176,10 +181,8 @@ class ModelSource(Http):
     def read(self, request):
         machine = self._world.machine
         machine.current.read_at[self._system.name] = machine.now
+        machine.current.client = self
         return super().read(request)
-
-    def _client(self, request):
-        return nullcontext(self)
 
     def fetch(self, call):
         world, system = self._world, self._system

@@ -53,7 +53,10 @@ class Host:
         )
 
     def send(self, name, started=None, **fields):
-        event, store = parse_event(self.event(name, **fields).encode()), open_store(self.desk.home)
+        event, store = (
+            parse_event(self.event(name, **fields).encode()),
+            open_store(self.desk.home, os.environ),
+        )
         started = started or self.clock.time()
         hook = Hook(
             event=event, store=store, environ=self.environ, clock=self.clock, started=started, seconds=60
@@ -140,6 +143,7 @@ def test_of_several_runs_none_is_joined(host, desk):
     assert "op-2" in host.send("Stop")["reason"]
 
 
+@pytest.mark.embedded
 def test_a_run_whose_agent_is_running_is_not_joined(host, desk):
     desk.begin(desk.ledger())
     session = desk.session()
@@ -360,6 +364,7 @@ def test_a_mistyped_hook_tells_the_person_and_keeps_the_gate_shut(host, words):
     assert denial(host.command(host.event("PreToolUse", tool_name=TOOL), *words))
 
 
+@pytest.mark.embedded
 def test_a_damaged_store_denies_what_may_have_a_gate(host, desk, monkeypatch):
     host.join()
     (desk.home / "runs.db").write_bytes(b"damaged" * 100)

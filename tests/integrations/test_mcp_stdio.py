@@ -28,7 +28,7 @@ REFUSED = [
 
 
 def server(folder, *words):
-    env = {"REREAD_HOME": os.environ["REREAD_HOME"]}
+    env = {name: value for name, value in os.environ.items() if name.startswith("REREAD_")}
     return StdioServerParameters(
         command=sys.executable, args=["-c", MAIN, "mcp", *words], env=env, cwd=folder
     )

@@ -165,7 +165,10 @@ class World:
 
     def as_the_network(self):
         """A patch, since an override would fall silent if the source's name for it changed."""
-        return mock.patch.object(http, "open_client", lambda *_: nullcontext(self.machine.current.client))
+        return mock.patch.object(http, "open_client", self._open_client)
+
+    def _open_client(self, *_):
+        return nullcontext(self.machine.current.client)
 
     def open_source(self, spec):
         return ModelSource(spec.options, self, next(s for s in self.task.systems if s.name == spec.name))

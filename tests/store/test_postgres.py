@@ -16,6 +16,7 @@ from support.relay import Relay
 
 import reread
 from reread import StoreError, limits
+from reread.run.project import unfinished_run
 from reread.store import events as ev
 from reread.store.store import open_store
 
@@ -191,6 +192,17 @@ def test_a_connection_that_hangs_is_given_up_and_its_late_write_is_no_second(des
     arrives.set()
     late[0].join()
     assert log.events(OP, 1) == [NOTE]
+
+
+def test_a_store_that_went_away_is_not_taken_for_a_project_with_no_run(desk, shared_store, monkeypatch):
+    store, server = desk.begin(desk.ledger())._session.store, shared_store.server
+    monkeypatch.setattr(limits, "STORE_RECONNECT_SECONDS", 0)
+    monkeypatch.setattr(store.log, "operation_ids", lambda: server.crash() or [OP])
+    try:
+        with pytest.raises(StoreError, match="cannot be reached"):
+            unfinished_run(store, desk.folder)
+    finally:
+        server.start()
 
 
 def test_a_restart_is_waited_for_but_not_for_ever(desk, shared_store, monkeypatch):

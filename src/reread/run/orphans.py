@@ -50,9 +50,12 @@ def end_landed(session: "Session", judgement: Judgement, journal: Journal) -> bo
     if not landed:
         return False
     with _locked_if_free(session) as lock:
-        for attempt in landed if lock else ():
-            _end(session, lock, attempt, "was cut off")
-        return lock is not None
+        if lock is None:
+            return False
+        for attempt in session.journal().open_attempts:
+            if attempt in landed:
+                _end(session, lock, attempt, "was cut off")
+    return True
 
 
 def record_end(session: "Session", attempt: ev.Attempted, *, sent: bool, failure: str | None) -> None:
@@ -138,7 +141,7 @@ def _deadline(attempt: ev.Attempted) -> float:
     return attempt.at + attempt.timeout + (limits.SEND_START_SECONDS if attempt.holder else 0)
 
 
-def _end(session: "Session", lock: Lock | None, attempt: ev.Attempted, failure: str) -> None:
+def _end(session: "Session", lock: Lock, attempt: ev.Attempted, failure: str) -> None:
     ended = ev.AttemptEnded(at=session.now(), item=attempt.item, failure=failure)
     session.store.log.append(session.operation_id, ended, _end_claim(attempt), lock)
 

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from reread.errors import RefusedError, StoreError
@@ -42,8 +41,11 @@ def unfinished_run(store: Store, folder: Path) -> Journal | None:
 
 def newest_first(store: Store) -> Iterator[Journal]:
     for operation_id in reversed(store.log.operation_ids()):
-        with suppress(StoreError):  # one damaged run must not end the checks of every project
+        try:
             yield Journal(operation_id, store.log.events(operation_id))
+        except StoreError:
+            # One damaged run must not end the checks of every project. A store that went away must.
+            store.clock.time()
 
 
 def real(path: str | Path) -> Path:

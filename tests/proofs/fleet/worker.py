@@ -78,7 +78,8 @@ class Worker:
 
     def _advance(self, office):
         """Whether the run has reached its last state. It approves blindly, and never looks at the truth."""
-        with suppress(reread.UsageError):  # another worker has begun it
+        # Another worker has begun it, and its agent may be writing. If none has, `load` raises.
+        with suppress(reread.UsageError, reread.ContractError):
             reread.begin(office.contract, operation_id=office.name)
         run = reread.load(office.name)
         journal = run._session.journal

@@ -33,7 +33,7 @@ def test_any_command_gives_the_runs_own_facts(desk):
     assert shown.endswith('{"type": "result", "rows": 3}\nhello\n')
     assert b"hello" not in desk.stored()
     assert (evidence["operation_id"], evidence["working_folder"]) == (OP, str(desk.folder.resolve()))
-    assert [(each["input"], each["records"], bool(each["hash"])) for each in evidence["manifest"]] == [
+    assert [(each["input"], each["records"], bool(each["hash"])) for each in evidence["inputs"]] == [
         ("manifest", 3, True)
     ]
     assert [(each["table"], each["records"], bool(each["hash"])) for each in evidence["baseline"]] == [
@@ -126,7 +126,7 @@ def test_what_the_arguments_say(command, piped, aloud):
     [((), ("--output-format", "stream-json"), True), (("--repair", "1"), (), True), ((), (), False)],
 )
 def test_on_a_terminal_only_an_unattended_agent_is_read(desk, monkeypatch, own, words, read):
-    monkeypatch.setattr("reread.run.attending._on_terminal", lambda: True)
+    monkeypatch.setattr("reread.run.agents.attending._on_terminal", lambda: True)
     desk.ledger()
     ran = desk.play({"lines": claude(THOUGHT)}, own=own, words=words, as_json=False)
     assert ("Done." in ran.out, b'"s-1"' in desk.stored(), PRIVATE in ran.out) == (read, read, False)

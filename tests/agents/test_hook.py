@@ -248,7 +248,7 @@ def test_an_attempt_that_left_no_record_is_not_made_again(host, desk, ending):
         assert "decision" not in host.pay(0, ending)
         assert not desk.session().journal().open_attempts
     assert "unverified" in denial(host.pay(0))
-    run.not_done("paid")
+    run.note_not_done("paid")
     assert host.pay(0) == {}
 
 

@@ -11,7 +11,7 @@ from support.http_server import Server
 
 from reread.report.doctor import doctor_data
 from reread.run.api import context_at
-from reread.run.doctoring import doctor
+from reread.run.authoring.doctoring import doctor
 
 TABLE = {"type": "table", "path": "t.csv", "key": "id"}
 SHOP = {"type": "sql", "path": "shop.db"}

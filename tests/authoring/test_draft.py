@@ -19,7 +19,7 @@ from reread.authoring.draft.templates import find_template
 from reread.cli.main import execute
 from reread.contract.document import read_document
 from reread.run.api import context_at
-from reread.run.drafting import draft
+from reread.run.authoring.drafting import draft
 from reread.run.session import Session
 
 DATABASE = "{db: {type: sql, path: shop.db}}"

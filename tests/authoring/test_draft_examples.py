@@ -8,7 +8,7 @@ import reread
 from reread.authoring.writing import to_yaml
 from reread.contract.document import read_document
 from reread.run.api import context_at
-from reread.run.drafting import draft
+from reread.run.authoring.drafting import draft
 from reread.run.session import Session
 
 # What one good run cannot teach: what a PDF must say, and that colleagues may write too.

@@ -14,7 +14,7 @@ from reread.integrations.mcp.runs import Runs
 from reread.integrations.mcp.server import make_server
 from reread.integrations.mcp.tools import Tools
 from reread.run.api import context_at
-from reread.run.jobs import JobStatus
+from reread.run.reading.jobs import JobStatus
 from reread.store.events import AgentStarted, Joined
 
 JOB = """jobs:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 import reread
 from reread import limits
-from reread.run.collect import Collector
+from reread.run.reading.collecting import Collector
 
 ROWS = [{"id": f"K{n}", "name": f"name {n}"} for n in range(12)]
 COPY = {"create": "t", "each": "rows", "match": {"id": "{id}"}, "with": "row"}

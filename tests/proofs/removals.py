@@ -4,7 +4,7 @@ from unittest import mock
 
 from proofs.machine import MemoryLocks
 from reread.contract.model import SourceSpec
-from reread.run.collect import Collector
+from reread.run.reading.collecting import Collector
 from reread.run.session import Session
 from reread.store import events as ev
 

@@ -13,10 +13,10 @@ from proofs.removals import REMOVALS
 from proofs.tasks import JOB, random_task
 from proofs.world import LONGEST_DELAY, OPERATION, World
 from reread.errors import ContractError, RefusedError, UsageError
-from reread.run import beginning
 from reread.run.api import Run
 from reread.run.context import Context
-from reread.run.reader import Reader
+from reread.run.reading.reader import Reader
+from reread.run.sealing import beginning
 from reread.run.session import Session
 from reread.store import events as ev
 from reread.store.verdicts import load_verdict
@@ -202,7 +202,7 @@ class Schedule:
         for effect in self.task.effects:
             if mine := [ref for ref in refs if ref in effect.refs]:
                 with suppress(UsageError):  # it is no longer in doubt
-                    run.not_done(effect.name, items=mine)
+                    run.note_not_done(effect.name, items=mine)
                     self.tell("not-done notes", " ".join(mine))
 
     def in_doubt(self):

@@ -11,7 +11,7 @@ from proofs.machine import LONGEST_STALL
 from proofs.tasks import SEND_TIMEOUT
 from reread.errors import ReadError
 from reread.recovery.sending import Sent
-from reread.run.jobs import JobStatus
+from reread.run.reading.jobs import JobStatus
 from reread.sources.http import source as http
 from reread.sources.http.replies import Reply
 from reread.tables import Gap

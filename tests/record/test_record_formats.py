@@ -14,7 +14,7 @@ from support.records import FAULTY, GOOD, begun, worked
 from reread.phrases import say
 from reread.report.record import model as m
 from reread.report.record.formats import render_record
-from reread.run.recording import record_of
+from reread.run.upkeep.recording import record_of
 
 desk = fresh_desk
 PIECES = [

@@ -95,7 +95,7 @@ def test_a_command_that_sends_part_of_the_batch_is_not_run_again(due, code):
     assert (first.code, gate(due).code, due.names("bank")) == (code, 13, ["C1", "C2"])
     assert "made items that it was not given" in first.out
     assert status(due.load().verify()) == ("unverified", "escalate")
-    assert due.load().not_done("pay") == ["C3", "C4"]
+    assert due.load().note_not_done("pay") == ["C3", "C4"]
     due.on_send = due.write_item
     assert (gate(due).code, due.names("bank")) == (0, NAMES)
 

@@ -139,7 +139,7 @@ def test_an_id_that_is_refused_or_was_once_running_does_not_give_way(world, stat
     for each in states:
         run.note(jobs={"import": each})
     assert status(run.verify(wait=False)) == ("unverified", "escalate")
-    run.not_done("import")  # drops j1, which never gave a status
+    run.note_not_done("import")  # drops j1, which never gave a status
     assert status(run.verify(wait=False)) == WAIT
     del states["j2"]
     assert "(j2) gave no status" in said(run.verify())
@@ -147,14 +147,14 @@ def test_an_id_that_is_refused_or_was_once_running_does_not_give_way(world, stat
 
 def test_a_person_may_say_that_it_never_started(world, states):
     run = world.begin("C1")
-    run.not_done("import")
+    run.note_not_done("import")
     assert run.verify().state == "partial"
     states["j1"] = "Running"
     assert status(run.verify(jobs={"import": "j1"})) == WAIT
     with pytest.raises(UsageError, match="so it was started"):
-        run.not_done("import")
+        run.note_not_done("import")
     with pytest.raises(RefusedError, match="job import has not ended"):
-        run.not_done("rows")
+        run.note_not_done("rows")
 
 
 def test_an_id_stays_text_in_the_url(world, states, server):

@@ -124,7 +124,7 @@ def test_an_irreversible_attempt_without_a_trace_stops_all_until_a_person_has_lo
     for _ in range(2):
         assert status(run.repair(approve="pay")) == ("unverified", "escalate")
     assert world.sent_names == ["C1"]
-    assert run.not_done("pay") == ["C1"]
+    assert run.note_not_done("pay") == ["C1"]
     world.on_send = world.write_item
     assert run.repair().exit_code == 13
     assert run.repair(approve="pay").state == "complete"

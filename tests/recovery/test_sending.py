@@ -29,7 +29,7 @@ def one_row(world, **row):
 
 def failure(report):
     (sent,) = report.to_dict()["sent"]
-    return sent["left"], sent["failure"]
+    return sent["started"], sent["failure"]
 
 
 def test_a_command_gets_its_item_three_ways(world):

@@ -160,9 +160,9 @@ def eventual(slow):
 def test_an_eventual_listing_needs_a_persons_word(eventual):
     run = eventual.begin(*NAMES[:2])
     assert status(run.repair()) == ("unverified", "escalate")
-    assert run.not_done("rows", items="C3") == ["C3"]
+    assert run.note_not_done("rows", items="C3") == ["C3"]
     assert kinds(run.verify()) == ["missing", "unknown"]
-    assert run.not_done("rows") == ["C3", "C4"]
+    assert run.note_not_done("rows") == ["C3", "C4"]
     assert run.repair().state == "complete"
     assert eventual.sent_names == ["C3", "C4"]
 
@@ -172,7 +172,7 @@ def test_an_attempt_uses_up_the_word(eventual, irreversible):
     eventual.rows["irreversible"] = irreversible
     eventual.on_send = lambda payload: eventual.clock.after(600, lambda: eventual.write_item(payload))
     run = eventual.begin(*NAMES[:2])
-    run.not_done("rows")
+    run.note_not_done("rows")
     for _ in range(2):
         assert status(run.repair(approve="rows")) == ("unverified", "escalate")
     assert eventual.sent_names == ["C3"]
@@ -180,7 +180,7 @@ def test_an_attempt_uses_up_the_word(eventual, irreversible):
 
 def test_the_word_lapses_once_the_item_is_seen(eventual):
     run = eventual.begin(*NAMES[:3])
-    run.not_done("rows")
+    run.note_not_done("rows")
     eventual.add("C4")
     assert run.verify().state == "complete"
     eventual.remove("C4")  # a replica that lags
@@ -190,10 +190,10 @@ def test_the_word_lapses_once_the_item_is_seen(eventual):
 def test_no_word_is_taken_on_what_cannot_be_read_or_is_not_in_doubt(eventual):
     run = eventual.begin(*NAMES[:3])
     with pytest.raises(UsageError, match=r"no item 'C1' of rows is in doubt\. .*C4"):
-        run.not_done("rows", items=["C1"])
+        run.note_not_done("rows", items=["C1"])
     eventual.write("crm.json", "[{")
     with pytest.raises(RefusedError, match="crm cannot be read now"):
-        run.not_done("rows")
+        run.note_not_done("rows")
     assert eventual.events(ev.NotDone) == []
 
 

@@ -9,8 +9,8 @@ from support.desk import OP, fresh_desk, ledger_rows
 
 import reread
 from reread import limits
-from reread.run import pruning
 from reread.run.api import context_at
+from reread.run.upkeep import pruning
 from reread.store import events as ev
 from reread.store import log as event_log
 from reread.store.pausing import using_snapshots

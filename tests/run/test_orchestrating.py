@@ -9,7 +9,7 @@ from support.desk import OP, Desk
 from support.local_servers import wait_until
 
 import reread
-from reread.run import beginning
+from reread.run.sealing import beginning
 
 SEND = """
 import json, pathlib, sys

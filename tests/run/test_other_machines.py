@@ -11,8 +11,8 @@ import pytest
 from support.desk import OP, Ran, fresh_desk, ledger_rows
 from support.http_server import Server
 
-from reread.run import machine
-from reread.run.locations import Here
+from reread.run.sealing import machine
+from reread.run.sealing.locations import Here
 
 desk = fresh_desk
 UNSHARE = ["unshare", "--map-root-user", "--mount", "--uts"]

@@ -8,9 +8,9 @@ import pytest
 from support.recovery_world import NAMES, OP, World, interrupt, python, said, status
 
 from reread import RefusedError, StoreError, limits
-from reread.run import orphans, repairing
 from reread.run.context import Progress
-from reread.run.reader import Reader
+from reread.run.reading.reader import Reader
+from reread.run.recovery import orphans, repairing
 from reread.run.session import Session
 from reread.store import events as ev
 from reread.store.postgres.log import PostgresLog
@@ -85,7 +85,7 @@ def test_nothing_is_decided_under_a_lost_lock(world, monkeypatch, step):
     run = world.begin(*NAMES * (step == "close"))
     steps = {
         "close": run.close,
-        "not_done": lambda: run.not_done("rows"),
+        "not_done": lambda: run.note_not_done("rows"),
         "amend": lambda: run.amend(reason="a slip", contract=world.contract | {"task": "Another."}),
         "resume": lambda: run.resume(python("open('ran', 'w')")),
     }
@@ -123,7 +123,7 @@ def test_no_time_ends_the_attempt_of_a_worker_that_may_be_paused(world, idempote
         assert status(report) == ("unverified", "escalate")
         assert f"process {os.getpid()} on" in said(report)
         with pytest.raises(RefusedError, match="--stopped"):
-            world.there().not_done("rows")
+            world.there().note_not_done("rows")
         world.write_item(payload)
 
     world.on_send = meanwhile
@@ -167,12 +167,12 @@ def test_a_person_ends_it_and_an_agent_may_not(world):
     world.begin(*NAMES[:3])
     world.die_sending(landed=False)
     with pytest.raises(RefusedError, match="for a person"):
-        world.load(environ={"REREAD_OPERATION_ID": OP}).stopped()
+        world.load(environ={"REREAD_OPERATION_ID": OP}).note_stopped()
     world.context = world.there()._session.context
     assert world.cli("note", OP, "--stopped", "--json").json["stopped"] == ["rows C4"]
     assert "No worker" in world.cli("note", OP, "--stopped").out
     assert "may have been done" in said(world.load().repair(approve="rows"))
-    world.load().not_done("rows")
+    world.load().note_not_done("rows")
     assert (world.load().repair(approve="rows").state, world.sent_names) == ("complete", ["C4"])
 
 
@@ -180,7 +180,7 @@ def test_a_person_ends_it_and_an_agent_may_not(world):
 def test_a_late_end_is_not_taken_for_that_of_the_next_attempt(world, sent):
     world.begin(*NAMES[:3])
     world.die_sending(landed=False)
-    world.there().stopped()
+    world.there().note_stopped()
     world.die_sending(landed=False)
     first, second = world.events(ev.Attempted)
     orphans.record_end(session := Session(world.context, OP), first, sent=sent, failure=None)
@@ -194,8 +194,8 @@ def test_a_send_after_a_mistaken_word_takes_that_word_back(world):
 
     def meanwhile(_):
         world.cut()
-        world.there().stopped()
-        world.there().not_done("rows")
+        world.there().note_stopped()
+        world.there().note_not_done("rows")
 
     world.on_send = meanwhile
     with pytest.raises(StoreError):
@@ -229,17 +229,17 @@ def test_an_agent_whose_lock_was_lost_is_still_running(world):
 
 @pytest.mark.parametrize("by", ["its machine", "a person"])
 def test_the_agent_of_a_dead_worker_is_ended(world, by):
-    from reread.run.attending import start
+    from reread.run.agents.attending import start
 
     session = world.begin()._session
     with session.locked():
         lock = start(session, ["agent"], world.folder)
-    assert world.there().stopped() == []  # its worker is in contact
+    assert world.there().note_stopped() == []  # its worker is in contact
     lock.release()
     with pytest.raises(RefusedError, match="--stopped"):
         world.there().repair()
     if by == "a person":
-        assert world.there().stopped() == ["the agent"]
+        assert world.there().note_stopped() == ["the agent"]
     else:
         world.load().repair(dry_run=True)
     assert world.there().repair().state == "complete"
@@ -276,7 +276,7 @@ def test_a_baseline_whose_snapshots_may_have_been_pruned_makes_no_run(world, mon
 
 
 def test_a_prune_that_lost_its_lock_deletes_nothing(world, monkeypatch):
-    from reread.run import pruning
+    from reread.run.upkeep import pruning
 
     world.begin(*NAMES).close()
     store = world.context.store

@@ -16,7 +16,7 @@ from support.relay import Relay
 
 import reread
 from reread import StoreError, limits
-from reread.run.project import unfinished_run
+from reread.run.agents.project import unfinished_run
 from reread.store import events as ev
 from reread.store.store import open_store
 

@@ -16,11 +16,11 @@ from support.permissions import NOBODY, open_folder
 
 from reread import StoreError, limits
 from reread.limits import MIB
-from reread.run import pruning
 from reread.run.api import context_at
+from reread.run.upkeep import pruning
 from reread.store.blobs import get, put
-from reread.store.sharing import OWNER
-from reread.store.snapshot_places import open_blobs
+from reread.store.places.opening import open_blobs
+from reread.store.places.sharing import OWNER
 
 
 @pytest.fixture(scope="module")

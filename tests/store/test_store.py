@@ -117,8 +117,8 @@ def test_a_kill_at_any_step_of_begin_leaves_a_run_whole_or_absent(desk, tmp_path
 
 @pytest.mark.parametrize("ids", [("op-1", "op-1"), ("op-1", "op-2")])
 def test_of_two_racing_begins_one_wins(desk, ids):
-    from reread.run import beginning
     from reread.run.api import context_at
+    from reread.run.sealing import beginning
 
     desk.ledger()
     both_checked, results = threading.Barrier(2, timeout=30), []

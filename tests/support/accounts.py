@@ -10,8 +10,8 @@ from support.http_server import Answer, Raw, Server
 
 from reread.contract.parse import parse_contract
 from reread.report.reports import Report
-from reread.run import beginning
 from reread.run.api import context_at
+from reread.run.sealing import beginning
 from reread.run.session import Session
 from reread.sources.conformance import Subject
 from reread.sources.registry import source_type

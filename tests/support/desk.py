@@ -13,8 +13,8 @@ import pytest
 
 import reread
 from reread.cli.main import execute
-from reread.run import beginning
 from reread.run.api import Run, context_at
+from reread.run.sealing import beginning
 from reread.run.session import Session
 from reread.store.log import encode_event
 

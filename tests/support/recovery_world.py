@@ -11,9 +11,9 @@ from support.desk import stored_in
 
 from reread.cli.main import main
 from reread.recovery.sending import Sent, send
-from reread.run import beginning
 from reread.run.api import Run
 from reread.run.context import Context, Progress
+from reread.run.sealing import beginning
 from reread.run.session import Session
 from reread.store.store import open_store
 

@@ -11,7 +11,7 @@ from reread.judge.history import History
 from reread.judge.questions import questions
 from reread.judge.verdict import judge
 from reread.reading import Answer, Reading, SourceReading
-from reread.run.beginning import query_for
+from reread.run.sealing.beginning import query_for
 from reread.sources.files.content import FILES
 from reread.sources.mail.records import MESSAGES
 from reread.tables import Gap, Shape, Table

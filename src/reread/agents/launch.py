@@ -88,7 +88,7 @@ def _wait(process: subprocess.Popen[bytes], agent: Launch, grouped: bool) -> End
             left = deadline and max(0.0, deadline - time.monotonic())
             return Ended(process.wait(_POLL_SECONDS if agent.cancelled else left))
         except subprocess.TimeoutExpired:
-            late = deadline is not None and time.monotonic() >= deadline
+            late = not agent.cancelled or (deadline is not None and time.monotonic() >= deadline)
             if late or (agent.cancelled and agent.cancelled.is_set()):
                 _stop(process, grouped)
                 return Ended(stopped="timeout" if late else "interrupted")

@@ -52,8 +52,8 @@ def watch(
     It gives no verdict. Workbooks, tables, SQLite files and mailboxes in a folder are read record by record.
     """
     from reread.report.authoring import watch_data, watch_lines
-    from reread.run import watching
-    from reread.run.attending import Agent
+    from reread.run.agents.attending import Agent
+    from reread.run.authoring import watching
 
     argv = click.get_current_context().meta[_AGENT]
     agent = Agent(argv=argv, timeout=timeout, output=sys.stderr if as_json else None)
@@ -83,7 +83,7 @@ def init(places: tuple[str, ...], output: str, force: bool, headers: dict[str, s
     It guesses their keys, types and paging, and requires nothing yet.
     """
     from reread.report.authoring import init_data, init_lines
-    from reread.run import starting
+    from reread.run.authoring import starting
 
     file = None if output == "-" else Path(output)
     with shared.working() as context:
@@ -114,7 +114,7 @@ def doctor(contract: str, pause: float, values: shared.Pairs, as_json: bool) -> 
     It reads every source twice and stores nothing. It exits 2 if a run could not begin or be complete.
     """
     from reread.report.doctor import doctor_data, doctor_lines
-    from reread.run import doctoring
+    from reread.run.authoring import doctoring
 
     with shared.working() as context:
         checkup = doctoring.doctor(context, contract, dict(values), pause)
@@ -135,7 +135,7 @@ def test(operation_id: str, as_json: bool) -> int:
     """
     from reread.judge.findings import EXIT_CODES
     from reread.report.trial import trial_data, trial_lines
-    from reread.run.testing import try_contract
+    from reread.run.authoring.testing import try_contract
 
     with shared.opened(operation_id) as session:
         trial = try_contract(session)

@@ -129,7 +129,7 @@ def run(
     the task, the id and the required state in words.
     """
     from reread.report.reports import Report
-    from reread.run import agent as agents
+    from reread.run.agents import running as agents
 
     argv = words if resume else words[1:]
     output = sys.stderr if as_json else None
@@ -182,7 +182,7 @@ def _begin(
     context: "Context", contract: str, operation_id: str | None, values: Pairs, new: bool
 ) -> "Session":
     from reread.report.lines import Line
-    from reread.run import beginning
+    from reread.run.sealing import beginning
     from reread.run.session import Session
 
     session = Session(context, beginning.begin(context, contract, operation_id, dict(values), new))

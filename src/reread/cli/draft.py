@@ -9,10 +9,10 @@ import click
 from reread.cli import shared
 from reread.cli.output import print_json, print_lines, print_text
 from reread.report.lines import Line
-from reread.run.saving import check_free, save
+from reread.run.authoring.saving import check_free, save
 
 if TYPE_CHECKING:
-    from reread.run.drafting import Drafted
+    from reread.run.authoring.drafting import Drafted
 
 
 @click.command(epilog="Example: reread draft op-42 --input manifest.csv --output contract.yaml")
@@ -36,7 +36,7 @@ def draft(
     OP is a `watch`, or a run whose contract names the sources. The draft enshrines whatever that run did,
     so review it. It exits 11 if the draft does not pass that very run.
     """
-    from reread.run import drafting
+    from reread.run.authoring import drafting
 
     if output is not None:
         check_free(output, force)

@@ -20,7 +20,7 @@ def export(operation_id: str, file: Path, hand_over: bool, as_json: bool) -> Non
 
     A closed run is copied. An open one can only be handed over, so that two stores never both send.
     """
-    from reread.run.moving import export_run
+    from reread.run.upkeep.moving import export_run
 
     with shared.opened(operation_id) as session:
         handed_over = export_run(session, file, hand_over=hand_over)
@@ -40,7 +40,7 @@ def import_(file: Path, as_json: bool) -> None:
 
     Its contract can run commands here, so import only what you trust.
     """
-    from reread.run.moving import import_run
+    from reread.run.upkeep.moving import import_run
 
     with shared.working() as context:
         operation_id, added = import_run(context, file)

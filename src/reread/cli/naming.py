@@ -62,8 +62,8 @@ def or_only_open_run(ctx: click.Context, _parameter: click.Parameter, given: str
 
 
 def only_open_run() -> str:
-    from reread.run import listing
     from reread.run.api import context_at
+    from reread.run.upkeep import listing
 
     return listing.only_open_run(context_at(None).store, Path.cwd())
 
@@ -71,7 +71,7 @@ def only_open_run() -> str:
 def complete_run(ctx: click.Context, _parameter: click.Parameter, start: str) -> list[str]:
     """Newest first. Closed runs are offered where a command is about them."""
     from reread.run.api import context_at
-    from reread.run.listing import list_runs
+    from reread.run.upkeep.listing import list_runs
 
     wanted = _OFFERED.get(ctx.info_name or "", ("open",))
     with suppress(RereadError, OSError):

@@ -69,10 +69,10 @@ def note(
     said = "Noted."
     with shared.opened(operation_id) as session:
         run = Run(session)
-        ended = run.stopped() if stopped else []
+        ended = run.note_stopped() if stopped else []
         if stopped:
             said = f"Noted as stopped: {listed(ended)}." if ended else "No worker had lost contact."
-        covered = run.not_done(not_done, items=items) if not_done else []
+        covered = run.note_not_done(not_done, items=items) if not_done else []
         if not_done and not_done in session.sealed().contract.effects:
             said = (
                 f"Noted as not done: {listed(covered)}."
@@ -99,12 +99,12 @@ def note(
 @shared.json_flag
 def waive(operation_id: str, finding: str, reason: str, as_json: bool) -> None:
     """Accept one unexpected finding, by the id that `verify` shows."""
-    from reread.run import deciding
+    from reread.run.recovery import deciding
 
     with shared.opened(operation_id) as session:
         waived = deciding.waive(session, finding, reason)
     said = f"Waived {waived.kind} {finding}: {waived.message}.\nNext: `reread verify {operation_id}`."
-    _answer(operation_id, as_json, said, waived=finding)
+    _answer(operation_id, as_json, said, finding=finding)
 
 
 @click.command(epilog="Example: reread amend op-42 --reason 'updated_at changes by itself'")

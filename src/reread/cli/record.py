@@ -6,7 +6,7 @@ import click
 
 from reread.cli import shared
 from reread.cli.output import language, print_lines, print_text
-from reread.run.saving import check_free, save
+from reread.run.authoring.saving import check_free, save
 
 _BY_SUFFIX = {".html": "html", ".htm": "html", ".json": "json", ".xml": "junit"}
 
@@ -30,7 +30,7 @@ def record(operation_id: str, format_: str | None, output: Path | None, force: b
     """
     from reread.report.lines import Line
     from reread.report.record.formats import render_record
-    from reread.run.recording import record_of
+    from reread.run.upkeep.recording import record_of
 
     if as_json and format_ not in (None, "json"):
         raise click.UsageError("give --json or --format, not both.")

@@ -77,7 +77,7 @@ def gate(
     nothing ran, and otherwise the last command's.
     """
     from reread.report.reports import Report
-    from reread.run import repairing
+    from reread.run.recovery import repairing
 
     output = (sys.stderr if as_json else sys.stdout).buffer
     with shared.opened(operation_id) as session:
@@ -104,7 +104,7 @@ def restore(operation_id: str, dry_run: bool, yes: bool, as_json: bool) -> int:
     from reread.report.recovery_text import restored_lines
     from reread.report.reports import Report
     from reread.report.result import Restored
-    from reread.run import restoring
+    from reread.run.recovery import restoring
 
     def agree(files: "list[Restoration]") -> bool:
         if dry_run:

@@ -23,7 +23,7 @@ def runs(only_open: bool, here: bool, everything: bool, as_json: bool) -> None:
     Open runs come first, the worst first. The state is that of the last read: no system is read now.
     """
     from reread.report.runs import in_order, runs_data, runs_lines
-    from reread.run.listing import is_here, list_runs
+    from reread.run.upkeep.listing import is_here, list_runs
 
     with shared.working() as context:
         found, folder = in_order(list_runs(context.store)), Path.cwd()
@@ -46,7 +46,7 @@ def diff(operation_id: str, everything: bool, no_wait: bool, as_json: bool) -> i
     It rereads first. It exits 0, or 11 if more may have changed than it could see.
     """
     from reread.report.changes import diff_data, diff_lines
-    from reread.run import diffing
+    from reread.run.upkeep import diffing
 
     with shared.opened(operation_id) as session:
         found = diffing.diff(session, wait=not no_wait)
@@ -67,7 +67,7 @@ def audit(operations: tuple[str, ...], as_json: bool) -> int:
     With no id, it rereads every closed run. It exits with the code of the worst state.
     """
     from reread.report.audits import audits_data, audits_lines, worst
-    from reread.run.auditing import audit_runs
+    from reread.run.upkeep.auditing import audit_runs
 
     with shared.working() as context:
         audits = audit_runs(context, operations)
@@ -95,7 +95,7 @@ def prune(older_than: float, dry_run: bool, as_json: bool) -> None:
     It keeps all that an open run uses, every record, and what `audit` needs.
     """
     from reread.report.runs import freed_data, freed_lines
-    from reread.run import pruning
+    from reread.run.upkeep import pruning
 
     with shared.working() as context:
         freed = pruning.prune(context, older_than, dry_run=dry_run)

@@ -10,9 +10,9 @@ import pytest
 from reread.errors import RereadError, UsageError, suggest
 from reread.judge.findings import EXIT_CODES
 from reread.report.reports import Report
-from reread.run import beginning
 from reread.run.api import Contract, Run
 from reread.run.context import AGENT_VARIABLE, Context
+from reread.run.sealing import beginning
 from reread.run.session import Session
 from reread.store.store import STORE_VARIABLE, open_store
 

@@ -114,7 +114,7 @@ def plan_data(plan: "Plan") -> Data:
 def recovery_data(recovery: Recovery) -> Data:
     return {
         "sent": [
-            step_data(step) | {"left": sent.sent, "failure": sent.failure} for step, sent in recovery.sent
+            step_data(step) | {"started": sent.sent, "failure": sent.failure} for step, sent in recovery.sent
         ],
         "withheld": [step_data(step) for step in recovery.withheld],
         "unsent": [step_data(step) for step in recovery.unsent],

@@ -27,11 +27,11 @@ def evidence_data(result: Result) -> Data:
     return {
         "operation_id": result.operation_id,
         "task": contract.task,
-        "scope": [{"source": name, "type": source.type} for name, source in contract.sources.items()],
+        "sources": [{"source": name, "type": source.type} for name, source in contract.sources.items()],
         "began_at": timestamp(journal.begun.at) if result.stored else None,
         "ended_at": agents[-1]["ended_at"] if agents else None,
         "working_folder": journal.begun.working_folder or None,
-        "manifest": [
+        "inputs": [
             {"input": name, "path": contract.inputs[name].path, **_summed_up(table)}
             for name, table in (sealed.inputs if sealed else {}).items()
             if name in contract.inputs

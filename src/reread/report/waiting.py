@@ -5,7 +5,7 @@ from reread.store import events as ev
 
 
 def wait_seconds(result: Result) -> float | None:
-    """Only advice: `run/settling.py` decides whether the next read is final."""
+    """Only advice: `run/reading/settling.py` decides whether the next read is final."""
     journal, contract = result.journal, result.contract
     unsettled = {
         name: read.at

@@ -11,12 +11,12 @@ from reread.judge.case import Sealed
 from reread.judge.history import History
 from reread.judge.verdict import judge
 from reread.report.result import Result
-from reread.run.beginning import ContractArgument, check_arguments, load_draft, query_for
 from reread.run.context import Context
-from reread.run.inputs import read_written_inputs, with_queries
-from reread.run.reader import Reader
-from reread.run.seals import addresses
-from reread.run.settling import Settling
+from reread.run.reading.reader import Reader
+from reread.run.reading.settling import Settling
+from reread.run.sealing.beginning import ContractArgument, check_arguments, load_draft, query_for
+from reread.run.sealing.inputs import read_written_inputs, with_queries
+from reread.run.sealing.seals import addresses
 from reread.store import events as ev
 from reread.store.journal import Journal
 from reread.store.store import open_store

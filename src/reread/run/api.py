@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from reread.report.reports import Plan, Report
-from reread.run import afterwards, beginning
+from reread.run import afterwards
 from reread.run.cancelling import cancellable
 from reread.run.context import Context
+from reread.run.sealing import beginning
 from reread.run.session import Session
 from reread.store.events import NoteKind
 from reread.store.folders import default_home
@@ -108,7 +109,7 @@ class Run:
         Unless it directly follows `begin`, it rereads, and raises RefusedError as `resume` does.
         """
         from reread.errors import UsageError
-        from reread.run.delegating import run_command, run_function
+        from reread.run.agents.delegating import run_command, run_function
 
         if not callable(agent):
             run_command(self._session, [os.fspath(word) for word in _names(agent)], timeout)
@@ -125,7 +126,7 @@ class Run:
     def plan(self, *, approve: Iterable[str] = ()) -> Plan:
         """Reread, and say what is missing, what must not be repeated, and what to revert. Sends nothing."""
         from reread.recovery.plan import make_plan
-        from reread.run.repairing import check_approvals
+        from reread.run.recovery.repairing import check_approvals
 
         session, approved = self._session, _names(approve)
         check_approvals(session, approved)
@@ -141,7 +142,7 @@ class Run:
 
         With a report's `read_id`, `approve` covers one attempt at each item that awaited it in that report.
         """
-        from reread.run.repairing import repair
+        from reread.run.recovery.repairing import repair
 
         latest, recovery = repair(self._session, _names(approve), dry_run=dry_run, read_id=read_id)
         return Report(latest.result, recovery)
@@ -152,7 +153,7 @@ class Run:
         Raises RefusedError if it ran nothing.
         """
         from reread.errors import RefusedError
-        from reread.run.repairing import gate
+        from reread.run.recovery.repairing import gate
 
         argv = [os.fspath(word) for word in _names(command)]
         latest, recovery = gate(
@@ -168,14 +169,14 @@ class Run:
 
         Raises RefusedError unless the next action is `retry`.
         """
-        from reread.run.agent import Agent, resume
+        from reread.run.agents.running import Agent, resume
 
         argv = [os.fspath(word) for word in _names(command)]
         return Report(resume(self._session, Agent(argv=argv, timeout=timeout)).result)
 
     def restore(self, *, dry_run: bool = False) -> Report:
         """Put back the files that were deleted or overwritten in a source with `keep: true`."""
-        from reread.run.restoring import restore
+        from reread.run.recovery.restoring import restore
 
         latest, restored = restore(self._session, lambda _: not dry_run)
         return Report(latest.result, restored=restored)
@@ -194,7 +195,7 @@ class Run:
 
         A job's id says what to wait for. `reply` is a message of the agent to the user, for a `reply` source.
         """
-        from reread.run.deciding import note
+        from reread.run.recovery.deciding import note
 
         self._session.note_jobs(jobs or {})
         said: dict[NoteKind, str | None] = {
@@ -207,52 +208,52 @@ class Run:
             if words is not None:
                 note(self._session, kind, words)
         if reply is not None:
-            from reread.run.evidence import Evidence
+            from reread.run.agents.evidence import Evidence
 
             Evidence(self._session, "note").reply(reply, final=True)
 
-    def not_done(self, effect: str, *, items: Iterable[str] = ()) -> list[str]:
+    def note_not_done(self, effect: str, *, items: Iterable[str] = ()) -> list[str]:
         """A person's word that an effect's items in doubt did not happen. Returns those that it covers."""
-        from reread.run.deciding import declare_not_done
+        from reread.run.recovery.deciding import declare_not_done
 
         return declare_not_done(self._session, effect, _names(items))
 
-    def stopped(self) -> list[str]:
+    def note_stopped(self) -> list[str]:
         """A person's word that the workers that lost contact with a shared store have stopped for good.
 
         Returns the attempts, and the agent, that were left open.
         """
-        from reread.run.orphans import declare_stopped
+        from reread.run.recovery.orphans import declare_stopped
 
         return declare_stopped(self._session)
 
     def waive(self, finding: str, *, reason: str) -> None:
         """A person accepts one unexpected finding, by its id."""
-        from reread.run.deciding import waive
+        from reread.run.recovery.deciding import waive
 
         waive(self._session, finding, reason)
 
     def amend(self, *, reason: str, contract: Contract | None = None) -> str:
         """A person seals a corrected contract over the same baseline. Returns the difference."""
-        from reread.run.amending import amend
+        from reread.run.sealing.amending import amend
 
         return amend(self._session, reason, contract)
 
     def record(self, format: str = "md", *, lang: str = "en") -> str:
         """The acceptance record, from the store alone, as `md`, `html`, `json` or `junit`."""
-        from reread.run.recording import record
+        from reread.run.upkeep.recording import record
 
         return record(self._session, format, lang)
 
     def close(self) -> Report:
         """Reread, and close the run if it is complete."""
-        from reread.run.deciding import close
+        from reread.run.recovery.deciding import close
 
         return Report(close(self._session, None).result, closing=True)
 
     def abandon(self, *, reason: str) -> Report:
         """A person ends a run that is not complete. The record says so."""
-        from reread.run.deciding import close
+        from reread.run.recovery.deciding import close
 
         return Report(close(self._session, reason).result, closing=True)
 

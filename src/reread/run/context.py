@@ -17,7 +17,7 @@ from reread.store.store import Store
 
 if TYPE_CHECKING:
     from reread.recovery.sending import Delivery, Sent
-    from reread.run.jobs import JobStatus
+    from reread.run.reading.jobs import JobStatus
 
 AGENT_VARIABLE = "REREAD_OPERATION_ID"
 
@@ -48,7 +48,7 @@ def _send(delivery: "Delivery") -> "Sent":
 
 
 def _poll(job: Job, job_id: str, request: Request) -> "JobStatus":
-    from reread.run.jobs import poll
+    from reread.run.reading.jobs import poll
 
     return poll(job, job_id, request)
 

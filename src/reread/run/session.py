@@ -14,14 +14,14 @@ from reread.narrowing.narrow import narrow
 from reread.reading import Reading
 from reread.recovery.plan import is_there
 from reread.report.result import Result
-from reread.run.beginning import query_for, set_names
 from reread.run.context import Context
-from reread.run.dialogue import dialogue
-from reread.run.meanwhile import meanwhile
-from reread.run.orphans import SENDING, end_landed, end_orphans, lost_agent, require_no_agent
-from reread.run.reader import Reader
-from reread.run.seals import moved, runs_tampered, tampered
-from reread.run.settling import Settling
+from reread.run.reading.dialogue import dialogue
+from reread.run.reading.meanwhile import meanwhile
+from reread.run.reading.reader import Reader
+from reread.run.reading.settling import Settling
+from reread.run.recovery.orphans import SENDING, end_landed, end_orphans, lost_agent, require_no_agent
+from reread.run.sealing.beginning import query_for, set_names
+from reread.run.sealing.seals import moved, runs_tampered, tampered
 from reread.store import events as ev
 from reread.store.blobs import get
 from reread.store.journal import Journal

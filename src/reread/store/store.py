@@ -49,7 +49,7 @@ def open_store(home: Path, environ: Mapping[str, str] | None = None) -> Store:
 
 
 def _shared(home: Path, environ: Mapping[str, str]) -> Store:
-    from reread.store.snapshot_places import open_blobs
+    from reread.store.places.opening import open_blobs
 
     url, snapshots = environ[STORE_VARIABLE], environ.get("REREAD_SNAPSHOTS")
     if not url.startswith(("postgresql://", "postgres://")):

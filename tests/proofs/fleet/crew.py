@@ -116,7 +116,7 @@ class Crew:
             lost = [each for each in (*journal.open_attempts, journal.open_agent) if each]
             if lost and all(self._is_dead(int(each.holder.split()[-2]), ask.name) for each in lost):
                 with suppress(reread.RefusedError):
-                    self.outcome.counts["stopped notes"] += bool(run.stopped())
+                    self.outcome.counts["stopped notes"] += bool(run.note_stopped())
 
     def _is_dead(self, pid, name):
         """With its children, which hold its machine's lock."""

@@ -15,8 +15,8 @@ from itertools import islice
 import reread
 from proofs.fleet.office import REPAIRED
 from reread.recovery import sending
-from reread.run.reader import Reader
-from reread.run.repairing import Sender
+from reread.run.reading.reader import Reader
+from reread.run.recovery.repairing import Sender
 from reread.store import events as ev
 from reread.store.log import encode_event
 from reread.store.postgres.clock import PostgresClock
@@ -97,7 +97,7 @@ class Worker:
                 (self.root / "asks" / office.name).touch()
             return False
         if any("left no record" in each["message"] for each in findings):
-            self._tell("counted", "not-done notes", len(run.not_done("pay")))
+            self._tell("counted", "not-done notes", len(run.note_not_done("pay")))
             return False
         if report.state == "partial":
             return all(each["effect"] == "sign" for each in findings)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reread.errors import UsageError
+from reread.run.agents.project import newest_first, real, unfinished_run
 from reread.run.context import AGENT_VARIABLE, Context
-from reread.run.project import newest_first, real, unfinished_run
 from reread.store.events import Joined
 from reread.store.journal import Journal
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from reread.agents.hooks.event import HookEvent
 from reread.agents.streams import timed_out
-from reread.run.evidence import Evidence
+from reread.run.agents.evidence import Evidence
 from reread.run.session import Session
 
 

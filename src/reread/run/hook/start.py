@@ -6,8 +6,8 @@ from pathlib import Path
 from reread.agents.hooks import replies
 from reread.agents.hooks.replies import Reply
 from reread.errors import RefusedError
+from reread.run.agents.project import unfinished_run
 from reread.run.hook.answering import Hook
-from reread.run.project import unfinished_run
 from reread.store import events as ev
 from reread.store.journal import Journal
 

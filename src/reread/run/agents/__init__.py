@@ -1,0 +1,1 @@
+"""Starting an agent, listening to it, and sending it back."""

@@ -1,0 +1,227 @@
+"""Reading every source, side by side."""
+
+import hashlib
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, BinaryIO, TypeVar
+
+from reread.contract.model import SourceSpec
+from reread.errors import ReadError
+from reread.judge.case import Case, Sealed
+from reread.judge.needs import Needs
+from reread.judge.questions import questions
+from reread.limits import MIB
+from reread.reading import Answer, Reading, SourceReading
+from reread.redaction import Redactor, secrets_in, secrets_used
+from reread.run.context import Context
+from reread.run.reading.collecting import Collector, gap_of
+from reread.run.reading.meanwhile import is_large
+from reread.sources.base import Piece, Source
+from reread.sources.request import Request
+from reread.store.blobs import put
+from reread.tables import MAIN, Gap, Question, Shape, Table
+from reread.values.codec import decode_records, encode_records
+from reread.values.types import Record
+
+T = TypeVar("T")
+
+
+class Reader:
+    def __init__(self, context: Context, sealed: Sealed, folder: Path) -> None:
+        self.context, self.sealed = context, sealed
+        self.specs = sealed.contract.sources
+        self.sources = {name: _opened(context, spec) for name, spec in self.specs.items()}
+        self.request = Request(folder=folder, values=sealed.values, environ=context.environ)
+        self.redactor = redactor_for(sealed, context.environ)
+        self.last: Reading | None = None  # the run's latest
+        self._collectors: dict[str, Collector] = {}
+        self._direct: dict[str, Request] = {}  # for direct reads, which need the same on-demand fields
+
+    def address(self, name: str) -> str:
+        """A salted hash of where a source is now. Raises ReadError if that cannot be told."""
+        try:
+            return address_hash(self.sources[name].address(self.request), self.sealed.salt)
+        except (Exception, SystemExit) as error:
+            gap = gap_of(error)
+            raise ReadError(gap.reason, transient=gap.transient) from None
+
+    def read(self, barred: Mapping[str, Gap], *, at_begin: bool = False) -> Reading:
+        """`barred` sources are not read, and are unknown for the reason given."""
+        owned = {name: self.paths(name) for name in self.sources}
+        tasks = {
+            name: partial(self._read, name, owned, at_begin) for name in self.sources if name not in barred
+        }
+        done = self._side_by_side(tasks)
+        now = self.context.clock.time()
+        listed = {name: done.get(name) or SourceReading(at=now, gap=barred[name]) for name in self.sources}
+        # At `begin` the items may come from this very reading, so its caller asks about them later.
+        return (
+            Reading(sources=listed)
+            if at_begin
+            else self.ask(self.sealed, Reading(sources=listed), at_begin=False)
+        )
+
+    def last_read(self, source: str) -> Mapping[str, Table]:
+        reading = self.last or self.sealed.baseline
+        return reading.sources[source].tables if reading and source in reading.sources else {}
+
+    def _read(self, name: str, owned: dict[str, list[Path]], at_begin: bool) -> SourceReading:
+        spec, context = self.specs[name], self.context
+        before = self.sealed.baseline.sources[name].tables if self.sealed.baseline else {}
+        expected = sum(table.count for table in before.values()) or None
+        collector = self._collectors[name] = Collector(
+            context.store.blobs,
+            self.sealed.salt,
+            self.redactor,
+            spec.table,
+            spec.watches,
+            lambda count: context.progress.reading(name, count, expected),
+            {n: each.digest for n, each in self.last_read(name).items() if each.digest and is_large(each)},
+        )
+        needs = Needs(self.sealed, name)
+        others = {path for other, paths in owned.items() if other != name for path in paths}
+        request = replace(
+            self.request,
+            baseline=at_begin,
+            known_columns={table: each.shape.columns for table, each in before.items() if each.shape.columns},
+            named_fields=needs.named_fields(),
+            named_tables=needs.named_tables(),
+            wants=lambda field, record: needs.wants(collector.shapes.get(MAIN, Shape()), field, record),
+            keep=self._keep if at_begin and spec.keep else None,
+            left_to_others=frozenset((others | context.store.paths) - set(owned[name])),
+        )
+
+        self._direct[name] = replace(self.request, baseline=at_begin, wants=request.wants)
+
+        def pieces() -> Iterator[Piece]:
+            source = self.sources[name]
+            yield from source.read(request)
+            if not collector.shapes and any(map(spec.watches, source.table_names() or ())):
+                yield Gap("the source gave no table")
+
+        at = context.clock.time()
+        context.progress.reading(name, 0, expected)
+        tables, gap = collector.collect(pieces)
+        return SourceReading(at=at, tables=tables, gap=gap)
+
+    def ask(self, sealed: Sealed, reading: Reading, *, at_begin: bool) -> Reading:
+        """The reading, with the answers to the direct reads that it calls for."""
+        specs = self.specs.values()
+        if not any(s.confirms or any(t.scoped for t in (s.shared, *s.tables.values())) for s in specs):
+            return reading
+        asked = questions(Case(sealed, reading), at_begin=at_begin)
+        tasks = {
+            name: partial(self._look_up, name, each)
+            for name, each in asked.items()
+            if reading.sources[name].whole
+        }
+        answered = {
+            name: replace(reading.sources[name], answers=each)
+            for name, each in self._side_by_side(tasks).items()
+        }
+        return replace(reading, sources=reading.sources | answered)
+
+    def _look_up(self, name: str, asked: dict[str, Question]) -> dict[str, Answer]:
+        try:
+            replies = self.sources[name].look_up(self._direct[name], list(asked.values()))
+            return self._answers(name, asked, replies)
+        except (Exception, SystemExit) as error:
+            return self._answers(name, asked, [gap_of(error)] * len(asked))
+
+    def _answers(
+        self, name: str, asked: dict[str, Question], replies: Sequence[list[Record] | Gap | None]
+    ) -> dict[str, Answer]:
+        collector, answers = self._collectors[name], {}
+        for (key, question), reply in zip(asked.items(), replies, strict=True):
+            if isinstance(reply, Gap):
+                answers[key] = Answer(question, gap=Gap(self.redactor.text(reply.reason), reply.transient))
+            elif reply is not None:
+                shape = collector.shapes.get(question.table, Shape(name=question.table))
+                scrubbed = self.redactor.json(encode_records(collector.hidden(shape, reply)))
+                answers[key] = Answer(question, decode_records(scrubbed))
+        return answers
+
+    def paths(self, name: str) -> list[Path]:
+        with suppress(Exception, SystemExit):  # its own read will say why
+            return self.sources[name].paths(self.request)
+        return []
+
+    def _keep(self, stream: BinaryIO) -> str:
+        return put(self.context.store.blobs, iter(partial(stream.read, MIB), b""))
+
+    def _side_by_side(self, tasks: Mapping[str, Callable[[], T]]) -> dict[str, T]:
+        if len(tasks) <= 1:
+            return {name: task() for name, task in tasks.items()}
+        results: dict[str, T] = {}
+        errors: list[BaseException] = []
+        # Not `Thread.join`: once Ctrl-C has broken into it, a running thread passes for ended.
+        ended = {name: threading.Event() for name in tasks}
+
+        def work(name: str) -> None:
+            try:
+                results[name] = tasks[name]()
+            except BaseException as error:
+                errors.append(error)
+                self.request.cancelled.set()
+            finally:
+                ended[name].set()
+
+        try:
+            for name in tasks:
+                # Daemons, so that Ctrl-C does not wait long for a source that ignores `cancelled`.
+                threading.Thread(target=work, args=(name,), daemon=True).start()
+            for each in ended.values():
+                while not each.wait(0.2):  # Windows hears Ctrl-C only between waits
+                    pass
+        except BaseException:
+            self.request.cancelled.set()
+            for each in ended.values():
+                each.wait(1)  # time to stop a program that it started
+            raise
+        if errors:
+            raise errors[0]
+        return results
+
+
+class _Unopened(Source[Any]):
+    """Stands for a source whose constructor failed, so that it hides nothing in the others."""
+
+    def __init__(self, error: BaseException) -> None:
+        self._reason = gap_of(error).reason
+
+    def read(self, request: Request) -> Iterator[Piece]:
+        raise ReadError(self._reason)
+
+    def address(self, request: Request) -> str:
+        raise ReadError(self._reason)
+
+
+def _opened(context: Context, spec: SourceSpec) -> Source[Any]:
+    try:
+        return context.open_source(spec)
+    except (Exception, SystemExit) as error:
+        return _Unopened(error)
+
+
+def address_hash(address: str, salt: bytes) -> str:
+    return hashlib.blake2b(address.encode("utf-8", "replace"), key=salt, digest_size=16).hexdigest()
+
+
+def outside_parts(sealed: Sealed) -> dict[tuple[str, ...], object]:
+    """The parts of a contract that may hold `${VAR}`, by their place in it."""
+    contract = sealed.contract
+    parts: dict[tuple[str, ...], object] = {("sources", n): s.written for n, s in contract.sources.items()}
+    parts |= {("jobs", name): vars(job) for name, job in contract.jobs.items()}
+    for name, effect in contract.effects.items():
+        if effect.repair:
+            parts["require", name, "repair"] = vars(effect.repair.http or effect.repair)
+    return parts
+
+
+def redactor_for(sealed: Sealed, environ: Mapping[str, str]) -> Redactor:
+    # A command inherits every variable, and may name one in its error.
+    return Redactor(secrets_used(list(outside_parts(sealed).values()), environ), secrets_in(environ))

@@ -1,0 +1,1 @@
+"""What follows a verdict: sending, restoring, and what people decide."""

@@ -1,0 +1,1 @@
+"""`begin` and `amend`: what a run fixes before the agent starts."""

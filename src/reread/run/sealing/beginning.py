@@ -1,0 +1,239 @@
+"""`begin`: seal the contract, take the baseline, and store the run whole or not at all."""
+
+import hashlib
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from reread.contract.document import document_text
+from reread.contract.model import Contract
+from reread.contract.parse import parse_contract, read_contract_text
+from reread.errors import UsageError
+from reread.judge.case import Case, Query, Sealed
+from reread.judge.probes import probed
+from reread.narrowing.ahead import boil_ahead
+from reread.narrowing.narrow import narrow
+from reread.phrases import Phrase, say
+from reread.reading import Reading
+from reread.run.context import Context
+from reread.run.reading.reader import Reader
+from reread.run.sealing.inputs import read_written_inputs, with_queries
+from reread.run.sealing.seals import addresses, is_elsewhere, locations, sealed_files
+from reread.store.blobs import put
+from reread.store.events import Begun, Seal
+from reread.store.journal import Journal
+from reread.store.pausing import using_snapshots
+from reread.store.places.sharing import check_place
+from reread.store.snapshots import save_inputs, save_reading
+from reread.tables import Table
+from reread.values.dates import timestamp
+from reread.values.secrets import is_secret_name
+
+ContractArgument = str | os.PathLike[str] | Mapping[str, Any]
+_OWN_NAMES = ("operation_id", "began_at")
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A contract that is parsed, and not yet sealed."""
+
+    text: str
+    contract: Contract
+    file: Path | None
+    folder: Path
+
+
+def load_draft(contract: ContractArgument, values: Mapping[str, str], folder: Path | None = None) -> Draft:
+    names = set_names(values)
+    if isinstance(contract, Mapping):
+        text = document_text(contract)
+        return Draft(
+            text, replace(parse_contract(text, set_names=names), lines={}), None, folder or Path.cwd()
+        )
+    text = read_contract_text(Path(contract))
+    file = Path(contract).absolute()
+    file = file.parent.resolve() / file.name
+    return Draft(text, parse_contract(text, file=os.fspath(contract), set_names=names), file, file.parent)
+
+
+def set_names(values: Mapping[str, str]) -> list[str]:
+    return [name for name in values if name not in _OWN_NAMES]
+
+
+def check_arguments(operation_id: str | None, values: Mapping[str, str]) -> None:
+    if operation_id is not None and not re.fullmatch(r"\w(?:[\w.:/@+#=-]{0,126}\w)?", operation_id):
+        raise UsageError(
+            f"{operation_id!r} cannot be an operation id. Use up to 128 letters, digits and "
+            ". : / @ + # = _ -, with a letter or digit at each end."
+        )
+    for name in values:
+        if name in _OWN_NAMES or not name.isidentifier():
+            raise UsageError(
+                f"{name!r} cannot be set. Use a name of letters, digits and _, but not "
+                f"{' or '.join(_OWN_NAMES)}."
+            )
+        if is_secret_name(name):
+            raise UsageError(
+                f"{name} is named like a secret, and --set values are stored as they are. Give a credential "
+                f"as ${{{name.upper()}}}, and an expected secret in an input file. If it is none, rename it."
+            )
+
+
+def begin(
+    context: Context,
+    contract: ContractArgument,
+    operation_id: str | None,
+    values: Mapping[str, str],
+    new: bool,
+    dedup_key: str | None = None,
+) -> str:
+    if new:
+        context.require_person("--new")
+    check_arguments(operation_id, values)
+    if dedup_key is not None and not (dedup_key and operation_id):
+        raise UsageError("a `dedup_key` needs an `operation_id`, and may not be empty.")
+    if operation_id and _is_own(context, operation_id, dedup_key):
+        return operation_id
+    draft = load_draft(contract, values)
+    now = context.clock.time()
+    operation_id = operation_id or f"op-{timestamp(now)[:10].replace('-', '')}-{os.urandom(4).hex()}"
+    lineage = _lineage(draft.file, values)
+    try:
+        previous = _check_may_begin(context, operation_id, lineage, new)
+    except UsageError:
+        if _is_own(context, operation_id, dedup_key):  # an earlier try ended just now
+            return operation_id
+        raise
+    values = {**values, "operation_id": operation_id, "began_at": timestamp(now)}
+    sealed = Sealed(contract=draft.contract, values=values, salt=os.urandom(16))
+    with using_snapshots(context.store.locks, context.clock.sleep) as lock:
+        begun = Begun(
+            at=now,
+            seal=seal(context, draft, sealed, None),
+            values=values,
+            salt=sealed.salt.hex(),
+            task=draft.contract.task,
+            working_folder=os.getcwd(),
+            dedup_key=dedup_key,
+        )
+        created = context.store.log.create(operation_id, begun, lineage, previous, lock)
+        if not created and not _is_own(context, operation_id, dedup_key):
+            raise UsageError("another run with this id or of this contract began meanwhile. Use that one.")
+    check_place(context.store.log, context.store.blobs)  # the first run marks it
+    return operation_id
+
+
+def _is_own(context: Context, operation_id: str, dedup_key: str | None) -> bool:
+    events = context.store.log.events(operation_id) if dedup_key else []
+    return bool(events) and Journal(operation_id, events).begun.dedup_key == dedup_key
+
+
+def seal(context: Context, draft: Draft, sealed: Sealed, baseline: Reading | None) -> Seal:
+    """Seal a contract over a baseline, which is taken now unless one is given."""
+    from reread.judge.fitness import check_fitness
+
+    reader = Reader(context, sealed, draft.folder)
+    places = addresses(reader)
+    # Before they are read: a file that changes meanwhile then shows as tampered.
+    files = sealed_files(reader, draft.file)
+    located = locations(reader, files)
+    reader.sealed = replace(sealed, inputs=read_written_inputs(reader))
+    blobs = context.store.blobs
+    # Before the baseline: a store that cannot be written is told at once, and its new folders are no change.
+    text = put(blobs, [draft.text.encode("utf-8", "surrogatepass")])
+    taking = baseline is None
+    if baseline is None:
+        baseline = reader.read({}, at_begin=True)
+        _check_whole(draft.contract, baseline)
+    sealed = with_queries(reader, replace(reader.sealed, baseline=baseline))
+    if taking:
+        baseline = reader.ask(sealed, baseline, at_begin=True)
+        sealed = replace(sealed, baseline=baseline)
+    _check_whole(draft.contract, probed(Case(sealed, baseline)))
+    fit = partial(narrow, at_begin=True)
+    warnings = [*_failed_direct_reads(baseline), *check_fitness(sealed, query_for(sealed), fit)]
+    return Seal(
+        contract=text,
+        file=str(draft.file) if draft.file else None,
+        folder=str(draft.folder),
+        files=files,
+        addresses=places,
+        locations=located,
+        inputs=save_inputs(blobs, sealed.inputs, boil_ahead(sealed, partial(put, blobs))),
+        baseline=save_reading(blobs, baseline),
+        warnings=warnings,
+    )
+
+
+def query_for(sealed: Sealed) -> Query:
+    return partial(_run_query, values=sealed.values)
+
+
+def _run_query(sql: str, resolve: Any, values: Mapping[str, str]) -> Table:
+    from reread.query import run_query
+
+    return run_query(sql, resolve, values)
+
+
+def _check_whole(contract: Contract, baseline: Reading) -> None:
+    for name, read in baseline.sources.items():
+        if gap := read.gap or next((table.gap for table in read.tables.values() if table.gap), None):
+            raise contract.error(("sources", name), f"no baseline can be taken: {gap.reason}.")
+
+
+def _failed_direct_reads(baseline: Reading) -> list[Phrase]:
+    failures = {
+        name: a.gap for name, read in baseline.sources.items() for a in read.answers.values() if a.gap
+    }
+    return [
+        say("a direct read of {source} failed at the baseline: {reason}", source=name, reason=gap.reason)
+        for name, gap in failures.items()
+    ]
+
+
+def _lineage(file: Path | None, values: Mapping[str, str]) -> str | None:
+    if file is None:
+        return None
+    about = repr((os.path.normcase(file.resolve()), sorted(values.items())))
+    return hashlib.sha256(about.encode()).hexdigest()
+
+
+def check_last_run(context: Context, draft: Draft, values: Mapping[str, str]) -> None:
+    """Raises UsageError if `begin` would refuse the contract for its unfinished run."""
+    _check_may_begin(context, "", _lineage(draft.file, values), new=False)
+
+
+def _check_may_begin(context: Context, operation_id: str, lineage: str | None, new: bool) -> str | None:
+    log = context.store.log
+    check_place(log, context.store.blobs)
+    if log.events(operation_id):
+        raise UsageError(
+            f"{operation_id} has already begun, and a second baseline would hide what was done since. "
+            f"Run `reread verify {operation_id}`, or choose another id."
+        )
+    previous = log.last_of(lineage) if lineage else None
+    if previous and not new:
+        _require_finished(context, Journal(previous, log.events(previous)))
+    return previous
+
+
+def _require_finished(context: Context, last: Journal) -> None:
+    """It holds across machines: a second attempt on another worker would repeat the same remote writes."""
+    name = last.operation_id
+    if last.closed and last.closed.handed_over:
+        raise UsageError(
+            f"the last run of this contract, {name}, was handed over to another store while it was open. "
+            "If it has ended there, pass --new."
+        )
+    if not last.finished:
+        apart = "\nIt began on another machine or disk. If this is other work, tell the two apart with --set."
+        raise UsageError(
+            f"the last run of this contract, {name}, is neither complete nor closed. A new baseline "
+            "would hide its writes, and a second attempt would repeat them.\n"
+            f"Run `reread verify {name}`, end it with `reread close {name} --abandon --reason ...`, "
+            f"or pass --new.{apart if is_elsewhere(context, last) else ''}"
+        )

@@ -1,0 +1,216 @@
+"""What `begin` seals besides the tables: the files that a contract rests on, and the systems' addresses."""
+
+import hashlib
+import os
+import re
+import shlex
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from reread.errors import ReadError
+from reread.limits import MIB
+from reread.run.context import Context
+from reread.run.reading.reader import Reader, address_hash, outside_parts
+from reread.run.sealing.locations import Here
+from reread.sources.request import Request
+from reread.store.events import Location, Seal
+from reread.store.journal import Journal
+from reread.tables import Gap
+from reread.values.placeholders import Placeholder, Variable, split
+
+_SCRIPT_SUFFIX = re.compile(r"\.(py[wz]?|(ba|z)?sh|[mc]?js|ts|rb|pl|php|ps1|bat|cmd|lua|r|awk|jq|sql|jar)")
+_INTERPRETER = re.compile(
+    r"(python|pypy|py|sh|bash|dash|zsh|node|ruby|perl|php|pwsh|lua|rscript)[\d.]*(\.exe)?"
+)
+_SHELL = re.compile(r"(ba|da|z)?sh(\.exe)?")
+_PRINTERS = ("cat", "head", "tail", "type")
+
+
+def sealed_files(reader: Reader, contract_file: Path | None) -> dict[str, str]:
+    contract, request = reader.sealed.contract, reader.request
+    paths = [contract_file] if contract_file else []
+    paths += [request.path(each.path) for each in contract.inputs.values() if each.path]
+    commands = [argv for place in outside_parts(reader.sealed) for argv in _commands(reader, place)]
+    paths += [script for argv in commands for script in scripts_in(argv, request)]
+    return {_name(path, request.folder): _hash(path) for path in paths}
+
+
+def locations(reader: Reader, files: Iterable[str]) -> dict[str, Location]:
+    folder, here = reader.request.folder, _here(reader)
+    paths = {"folder": folder} | {f"files.{name}": folder / name for name in files}
+    paths |= {f"sources.{name}": path for name in reader.sources for path in reader.paths(name)[:1]}
+    return {name: here.locate(path) for name, path in paths.items()}
+
+
+def tampered(reader: Reader, seal: Seal) -> tuple[str, ...]:
+    """What another machine has at a sealed file's path says nothing of that file."""
+    here = _here(reader)
+    return tuple(name for name in _differing(seal) if not here.doubt(seal.locations.get(f"files.{name}")))
+
+
+def is_as_sealed(reader: Reader, seal: Seal, path: Path) -> bool:
+    return _hash(path) == seal.files.get(_name(path, reader.request.folder))
+
+
+def is_elsewhere(context: Context, journal: Journal) -> bool:
+    """Whether a run's folder cannot be shown to be the one at that path here."""
+    here = Here(bytes.fromhex(journal.begun.salt), context.environ)
+    return here.doubt(journal.seal.locations.get("folder")) is not None
+
+
+def runs_tampered(argv: Sequence[str], request: Request, changed: Sequence[str]) -> bool:
+    return any(_name(script, request.folder) in changed for script in scripts_in(argv, request))
+
+
+def scripts_in(argv: Sequence[str], request: Request) -> Iterator[Path]:
+    """The files in an argv that are code, even if not there yet. Data is meant to change."""
+    interpreting = printing = False
+    for position, written in enumerate(argv):
+        try:
+            word = request.fill(written)
+        except ReadError:
+            continue  # it depends on the item
+        if (
+            position > 1
+            and _SHELL.fullmatch(Path(argv[0]).name)
+            and re.fullmatch(r"-\w*c", argv[position - 1])
+        ):
+            yield from _scripts_in_shell(written, request)
+        elif re.search(r"[\n\0]|://", word) or len(word) > 1000 or word.startswith("-"):
+            interpreting = interpreting and not re.fullmatch(r"-c|-e|-Command", word)
+        elif not printing:
+            as_module = interpreting and argv[position - 1] == "-m"
+            path = request.folder / (f"{word.replace('.', '/')}.py" if as_module else word)
+            own_program = position == 0 and path.name != word and path.is_relative_to(request.folder)
+            is_interpreter = bool(_INTERPRETER.fullmatch(path.name.lower()))
+            if not is_interpreter and _is_code(path, written, run=own_program or interpreting):
+                yield path
+            interpreting, printing = is_interpreter, position == 0 and word in _PRINTERS
+
+
+def _is_code(path: Path, written: str, *, run: bool) -> bool:
+    named_like_code = bool(_SCRIPT_SUFFIX.fullmatch(path.suffix.lower()))
+    if os.path.isfile(path):
+        return run or named_like_code
+    # Its name is stored, so it must not be one that a credential may have filled.
+    return named_like_code and " " not in written and "${" not in written
+
+
+def _scripts_in_shell(line: str, request: Request) -> Iterator[Path]:
+    """Those that are there. What a shell writes to or reads from is data."""
+    lexer = shlex.shlex(line.replace("\n", " ; "), posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    commands: list[list[str]] = [[]]
+    with suppress(ValueError):  # the shell will say what is wrong with its quotes
+        for word in lexer:
+            if word.strip("<>&|") == "" and word.strip("&|"):
+                next(lexer, None)
+            elif word.strip("();&|") == "":
+                commands.append([])
+            else:
+                commands[-1].append(word)
+    return (path for argv in commands for path in scripts_in(argv, request) if os.path.isfile(path))
+
+
+def addresses(reader: Reader) -> dict[str, str]:
+    """Raises ContractError for a variable that is not set, or an address that is none."""
+    contract = reader.sealed.contract
+    for place, written in outside_parts(reader.sealed).items():
+        for name in _variables(written):
+            if not reader.context.environ.get(name):
+                raise contract.error(place, f"the variable {name} is not set. Set it in the environment.")
+    found = {}
+    for place in outside_parts(reader.sealed):
+        try:
+            found[".".join(place)] = _address(reader, place)
+        except ReadError as error:
+            raise contract.error(place, f"{reader.redactor.text(str(error))}.") from None
+    return found
+
+
+def moved(reader: Reader, seal: Seal, *place: str) -> Gap | None:
+    """Why a source, job or repair may not be used: it is no longer where it was at `begin`."""
+    if why := _out_of_reach(reader, seal, place):
+        return Gap(why)
+    try:
+        if _address(reader, place) == seal.addresses.get(".".join(place)):
+            return None
+    except ReadError as error:
+        return Gap(reader.redactor.text(str(error)), error.transient)
+    names = sorted(set(_variables(outside_parts(reader.sealed)[place])))
+    hint = f": check {', '.join(names)}" if names else ""
+    return Gap(f"its address is not the one that was sealed at `begin`{hint}")
+
+
+def _out_of_reach(reader: Reader, seal: Seal, place: tuple[str, ...]) -> str | None:
+    here, commands = _here(reader), _commands(reader, place)
+    names = [".".join(place)]
+    if commands:  # they run in the folder, and may use anything in it
+        scripts = {
+            _name(path, reader.request.folder)
+            for argv in commands
+            for path in scripts_in(argv, reader.request)
+        }
+        names += ["folder", *(f"files.{name}" for name in _differing(seal, scripts))]
+    return next(filter(None, (here.doubt(seal.locations.get(name)) for name in names)), None)
+
+
+def _commands(reader: Reader, place: tuple[str, ...]) -> list[list[str]]:
+    contract = reader.sealed.contract
+    if place[0] == "sources":
+        return reader.sources[place[1]].commands()
+    how = contract.jobs[place[1]] if place[0] == "jobs" else contract.effects[place[1]].repair
+    return [list(how.run)] if how and how.run else []
+
+
+def _differing(seal: Seal, among: Collection[str] | None = None) -> Iterator[str]:
+    for name, digest in seal.files.items():
+        if (among is None or name in among) and _hash(Path(seal.folder) / name) != digest:
+            yield name
+
+
+def _here(reader: Reader) -> Here:
+    return Here(reader.sealed.salt, reader.context.environ)
+
+
+def _address(reader: Reader, place: tuple[str, ...]) -> str:
+    contract = reader.sealed.contract
+    if place[0] == "sources":
+        return reader.address(place[1])
+    repair = contract.effects[place[1]].repair if place[0] == "require" else None
+    job = contract.jobs[place[1]] if place[0] == "jobs" else None
+    if job and job.source:
+        return reader.address(job.source.name)
+    url = job.url if job else repair.http.url if repair and repair.http else None
+    if url is None:
+        return ""
+    from reread.sources.http.calls import build_call
+
+    blanks = {part.name: "-" for part in split(url) if isinstance(part, Placeholder)}
+    call = build_call(reader.request, url, more=blanks)
+    return address_hash(reader.redactor.text(call.url.partition("?")[0]), reader.sealed.salt)
+
+
+def _variables(written: object) -> Iterator[str]:
+    if isinstance(written, str):
+        yield from (part.name for part in split(written) if isinstance(part, Variable))
+    elif isinstance(written, dict | list | tuple):
+        for inner in written.values() if isinstance(written, dict) else written:
+            yield from _variables(inner)
+
+
+def _name(path: Path, folder: Path) -> str:
+    return path.relative_to(folder).as_posix() if path.is_relative_to(folder) else str(path)
+
+
+def _hash(path: Path) -> str:
+    """Empty for what is not a readable file."""
+    with suppress(OSError, ValueError):
+        if path.is_file():
+            sha = hashlib.sha256()
+            with path.open("rb") as file:
+                while block := file.read(16 * MIB):  # each block makes a thread wait its turn
+                    sha.update(block)
+            return sha.hexdigest()
+    return ""

@@ -1,0 +1,1 @@
+"""Living with stored runs: listing, comparing, recording, auditing, pruning and moving them."""

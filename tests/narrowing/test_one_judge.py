@@ -8,15 +8,17 @@ from contextlib import contextmanager
 
 import pytest
 from support.random_tasks import RandomTask
+from support.tangled_tasks import FolderTask, TangledTask
 
 import reread
 from reread import limits
 from reread.judge import folds, slices
+from reread.recovery.plan import make_plan
 
-SEEDS = int(os.environ.get("NARROWING_SEEDS", "120"))
+SEEDS = int(os.environ.get("NARROWING_SEEDS", "80"))
 WHOLE = {"NARROWED_RECORDS": 10**9, "TIDY_BYTES": 10**9}
-NARROWED = {"NARROWED_RECORDS": 0, "BOILED_ROWS": 0}
-SLICED = {"NARROWED_RECORDS": 0, "HELD_RECORDS": 1, "SLICE_RECORDS": 1}
+NARROWED = {"BOILED_ROWS": 0}
+SLICED = {"HELD_RECORDS": 1, "SLICE_RECORDS": 1}
 
 
 @contextmanager
@@ -28,11 +30,13 @@ def forced(values):
 
 
 def verdict(run):
-    report = run.verify().to_dict()
+    latest = run._session.verify(wait=False)
+    report = reread.Report(latest.result).to_dict()
     findings = sorted(json.dumps(finding, sort_keys=True) for finding in report["findings"])
-    tables = run._session.verify(wait=False).result.verdict.tables if report["state"] == "complete" else None
-    parts = ("state", "next_action", "effects", "checks", "warnings")
-    return {name: report[name] for name in parts}, findings, tables
+    tables = latest.result.verdict.tables if report["state"] == "complete" else None
+    parts = {name: report[name] for name in ("state", "next_action", "effects", "checks", "warnings")}
+    steps = make_plan(latest.judgement, "op-42", 0).repair
+    return parts | {"plan": [(step.payload(), step.hold) for step in steps]}, findings, tables
 
 
 def begun(task, home):
@@ -44,27 +48,35 @@ def begun(task, home):
     return run, [re.sub(r"secret:\w+", "", str(each)) for each in run._session.journal().seal.warnings]
 
 
-def compare(seed, folder, monkeypatch):
-    task = RandomTask(seed, folder)
+def compare(seed, folder, monkeypatch, kind=RandomTask):
+    task = kind(seed, folder)
     monkeypatch.setattr(limits, "TIDY_BYTES", task.pick.choice([0, 0, 10**9]))
     monkeypatch.setattr(limits, "CROWD", task.pick.choice([1, 1000]))
     sliced = task.pick.random() < 0.5
     # A slip that spans slices of one row each is not seen as one. test_slices.py has longer ones.
     monkeypatch.setattr(folds, "_FEWEST_SHIFTED", 100 if sliced else 3)
+    narrowed = (SLICED if sliced else NARROWED) | {"NARROWED_RECORDS": task.large}
     task.save_tables()
     with forced(WHOLE):
         _, usual = begun(task, folder / "whole")
-    with forced(SLICED if sliced else NARROWED):
+    with forced(narrowed):
         run, found = begun(task, folder / "narrowed")
     assert found == usual, f"seed {seed}"
     if run is None:
         return
     task.work()
     task.save_tables()
-    with forced(SLICED if sliced else NARROWED):
-        found = verdict(run)
-    with forced(WHOLE):
-        assert found == verdict(run), f"seed {seed}"
+    for _ in range(2):
+        with forced(narrowed):
+            found = verdict(run)
+        with forced(WHOLE):
+            assert found == verdict(run), f"seed {seed}"
+            findings = [
+                each for each in map(json.loads, found[1]) if each["kind"] not in ("missing", "unknown")
+            ]
+            if not findings or task.pick.random() < 0.7:
+                break
+            run.waive(task.pick.choice(findings)["id"], reason="As it should be.")
 
 
 @pytest.fixture
@@ -73,7 +85,8 @@ def aside(monkeypatch):
     counts, take, add = Counter(), slices.take_narrowing, slices._add
 
     def taking(case, everyone, narrowing):
-        counts["items"] += any(each.count for each in narrowing.confirmed.values())
+        for items in (everyone[name] for name, each in narrowing.confirmed.items() if each.count):
+            counts.update([items.effect.verb, *["ref"] * bool(items.refs), *["sweep"] * items.sweeps])
         take(case, everyone, narrowing)
 
     monkeypatch.setattr(slices, "take_narrowing", taking)
@@ -81,8 +94,18 @@ def aside(monkeypatch):
     return counts
 
 
-@pytest.mark.parametrize("first", range(0, SEEDS, 30))
-def test_every_path_agrees(first, tmp_path_factory, monkeypatch, aside):
-    for seed in range(first, first + 30):
-        compare(seed, tmp_path_factory.mktemp("task"), monkeypatch)
-    assert min(aside["items"], aside["slices"]) >= 3, "too little was set aside to show anything"
+VERBS = {"create", "write", "delete", "move"}
+
+
+@pytest.mark.parametrize(
+    ("kind", "seeds", "shown"),
+    [
+        (RandomTask, SEEDS, {*VERBS, "update", "sweep", "slices"}),
+        (TangledTask, SEEDS, {*VERBS, "update", "sweep", "slices", "ref"}),
+        (FolderTask, SEEDS // 4, VERBS),
+    ],
+)
+def test_every_path_agrees(kind, seeds, shown, tmp_path_factory, monkeypatch, aside):
+    for seed in range(seeds):
+        compare(seed, tmp_path_factory.mktemp("task"), monkeypatch, kind)
+    assert shown <= aside.keys(), "too little was set aside to show anything"

@@ -37,6 +37,8 @@ FORBIDDEN = [*ALLOWED, {"fields": ["name"]}, {"fields": ["amount"]}, {"where": {
 
 
 class RandomTask:
+    large = 0  # records from which a table is to be narrowed
+
     def __init__(self, seed, folder):
         self.pick = pick = random.Random(seed)
         self.folder = folder

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from reread.contract.model import Condition, Conditions, Ref, Template, Test
 from reread.judge.index import Clues, with_elements
+from reread.judge.ranges import Bound
 from reread.judge.views import View
 from reread.values.columns import LITERAL, Column
 from reread.values.equality import join_keys
@@ -108,17 +109,20 @@ class Bindings:
     def clues(self, *conditions: Conditions) -> Clues:
         equal: dict[str, list[Value]] = {}
         parts: list[tuple[str, Value]] = []
+        bounds: dict[str, list[Bound]] = {}
         for some in conditions:
             for name, condition in some.items():
                 for test in condition:
                     if test.op in ("contains", "glob"):
                         parts += ((name, part) for part in self._parts(test) if spell(part).strip())
+                    elif test.op in ("min", "max") and len(choices := self.resolve(test.operand)) == 1:
+                        bounds.setdefault(name, []).append(Bound(test.op == "min", *choices[0]))
                     elif test.op == "one_of":
                         options = [self.equalities({name: each}).get(name) for each in test.operand]
                         if None not in options:
                             equal[name] = [value for values in options for value in values or ()]
             equal |= self.equalities(some)
-        return Clues(equal, parts)
+        return Clues(equal, parts, list(bounds.items()))
 
     def _parts(self, test: Test) -> Iterator[Value]:
         for operand in test.operand if isinstance(test.operand, list) else [test.operand]:

@@ -86,8 +86,10 @@ def _has_older(item: Item) -> bool:
         return False
     if (asked := item.asks) not in items.has_older:
         found = items.table.baseline_index.search(item.bindings.clues(match)).seen
-        there = (pair.new for pair in islice(found, _MOST_OLDER) if pair.new is not None)
-        items.has_older[asked] = any(item.matches(record) is True for record in there)
+        there = (pair for pair in islice(found, _MOST_OLDER) if pair.new is not None)
+        items.has_older[asked] = any(
+            item.matches(pair.record) is True and item.matches(pair.old or {}) is not False for pair in there
+        )
     return items.has_older[asked]
 
 

@@ -22,16 +22,19 @@ def decide(everyone: dict[str, Items]) -> None:
     ordered = sorted(everyone.values(), key=lambda items: _depth(items, everyone, depths))
     groups: dict[Watched, list[Group]] = {items.table: [] for items in ordered}
     reused: list[tuple[Watched, Pair]] = []
+    moves: list[Moves] = []
     for depth in sorted(set(depths.values())):
         level = [items for items in ordered if depths[items.effect.name] == depth]
         for table in dict.fromkeys(items.table for items in level):
             here = [items for items in level if items.table is table and not table.source.dialogue]
-            _give_baseline_records(table, here)
+            moves += _give_baseline_records(table, here)
             if table.gains:
                 reused += [(table, pair) for items in here for pair in _offer_reused_keys(items)]
             if makers := [items for items in here if items.effect.verb in _MAKERS]:
                 groups[table] += confirm_creations(makers)
         _look_again(everyone)
+    for each in moves:
+        each.finish()
     for some in groups.values():
         finish_creations(some)
         _look_again(everyone)
@@ -44,7 +47,7 @@ def decide(everyone: dict[str, Items]) -> None:
         _look_again(everyone)
 
 
-def _give_baseline_records(table: Watched, effects: list[Items]) -> None:
+def _give_baseline_records(table: Watched, effects: list[Items]) -> list[Moves]:
     for items in effects:
         if items.effect.verb in ("update", "delete"):
             break_ties(items, updated if items.effect.verb == "update" else deleted)
@@ -53,6 +56,8 @@ def _give_baseline_records(table: Watched, effects: list[Items]) -> None:
         for items in movers:
             break_ties(items, moves.arrived)
         moves.decide(movers)
+        return [moves]
+    return []
 
 
 def _look_again(everyone: dict[str, Items]) -> None:
@@ -97,7 +102,7 @@ def finding_of(item: Item) -> Finding | None:
     # For an irreversible item the records are those ever seen, so removing one leaves a waiver standing.
     if item.effect.irreversible and item.outcome == "duplicate" and table.stable_key:
         seen = item.of.case.history.seen.items.get(item.id, ())
-        ever = sorted({*seen, *(table.digest_of(pair.record) for pair in item.records)})
+        ever = sorted({*seen, *identities_of(item), *(table.digest_of(pair.record) for pair in item.records)})
         records, finding.records = finding.records, []
         finding.identify((item.id, ever)).records = records
         return finding

@@ -1,10 +1,11 @@
-"""A join on equality fields and on parts of text, so that no item is compared with every record."""
+"""A join on equality, on parts of text and on ranges, so that no item is compared with every record."""
 
 from bisect import bisect_right
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from itertools import accumulate, product
 from typing import Generic, NamedTuple, TypeVar
 
+from reread.judge.ranges import Bound, Ranges
 from reread.judge.views import View
 from reread.values.equality import join_key, join_keys
 from reread.values.secrets import hide
@@ -20,6 +21,7 @@ class Clues(NamedTuple):
 
     equal: Mapping[str, list[Value]]  # a field, and the values that would do
     parts: Sequence[tuple[str, Value]] = ()  # a field, and something that it contains
+    bounds: Sequence[tuple[str, Sequence[Bound]]] = ()  # a field, and its `min` and `max`
 
 
 class Hits(NamedTuple, Generic[T]):
@@ -37,6 +39,7 @@ class Index(Generic[T]):
         self._entries, self._record, self._view = entries, record, view
         self._buckets: dict[tuple[str, ...], dict[tuple[Hashable, ...], list[T]]] = {}
         self._texts: dict[str, _Texts[T]] = {}
+        self._ranges: dict[str, Ranges] = {}
         self._hidden: set[str] = set()
         self._blind: set[str] = set()
 
@@ -55,6 +58,9 @@ class Index(Generic[T]):
         for name, part in clues.parts:
             if _size(best) > _NOT_WORTH_IT:
                 best = min(best, self._containing(name, part), key=_size)
+        for name, bounds in clues.bounds:
+            if _size(best) > _NOT_WORTH_IT:
+                best = min(best, self._within(name, bounds), key=_size)
         return best
 
     def _equal(self, wanted: Mapping[str, list[Value]]) -> Hits[T]:
@@ -94,6 +100,13 @@ class Index(Generic[T]):
         if texts.has_lists:  # an element counts if it is equal, however it is spelled
             seen = _union([seen, self._equal({name: [part]}).seen])
         return Hits(seen, [texts.blind] if texts.blind else [])
+
+    def _within(self, name: str, bounds: Sequence[Bound]) -> Hits[T]:
+        if name not in self._ranges:
+            values = [self._value(entry, name) for entry in self._entries]
+            self._ranges[name] = Ranges(values, self._view.column(name))
+        places = self._ranges[name].within(bounds)
+        return Hits(self._entries if places is None else [self._entries[place] for place in places])
 
     def _text(self, name: str) -> "_Texts[T]":
         if name not in self._texts:

@@ -44,6 +44,8 @@ class Moves:
         self._free: dict[Items, list[Steps]] = {}
         self._new: dict[Items, dict[Hashable, deque[Pair]]] = {}
         self._arrivals: list[Move] = []
+        self._lost: list[Move] = []
+        self._unsettled: dict[Item, list[Item]] = {}  # with their parts, of which some are lost
 
     def arrived(self, items: Items, sources: list[Pair]) -> Callable[[Item], Sequence[Pair]]:
         """For breaking a tie: the records that have left, and whose content is at an item's new key."""
@@ -84,12 +86,23 @@ class Moves:
         for move in moves:
             self._work_out_vacated(move, incoming)
         self._arrivals = [move for move in moves if move.arrived]
-        taken = {move.target for move in self._arrivals}
         # Pairs are split only once every move has looked at them.
         for move, was_written in [(move, bool(move.target and move.target.changed)) for move in moves]:
-            self._settle(move, was_written, taken)
+            self._settle(move, was_written)
+        lost = {move.item for move in self._lost}
         for item, each in parts.items():
             item.records = [pair for part in each for pair in part.records]
+            if lost.isdisjoint(each):
+                settle_by_worst(item, each)
+            else:
+                self._unsettled[item] = each
+
+    def finish(self) -> None:
+        """Look for the lost records, once those that confirm a `create` or `write` are given out."""
+        taken = {move.target for move in self._arrivals}
+        for move in self._lost:
+            self._settle_lost(move, taken)
+        for item, each in self._unsettled.items():
             settle_by_worst(item, each)
 
     def _work_out_vacated(self, move: Move, incoming: dict[Pair, Move]) -> None:
@@ -108,7 +121,7 @@ class Moves:
         for each in chain:
             each.vacated = move.vacated
 
-    def _settle(self, move: Move, was_written: bool, taken: set[Pair | None]) -> None:
+    def _settle(self, move: Move, was_written: bool) -> None:
         item, source, target = move.item, move.source, move.target
         there = target is not None and (target.new is not None or target.replaced is not None)
         if target is source and move.arrived:
@@ -121,7 +134,9 @@ class Moves:
             return settle_unseen(item, source)
         if not move.vacated:
             return settle_absent(item, say("not moved"))
-        return self._settle_lost(move, taken)
+        self._split(source)
+        item.cover(source)
+        return self._lost.append(move)
 
     def _settle_written(self, move: Move, target: Pair) -> None:
         item, source, table = move.item, move.source, self.table
@@ -160,10 +175,8 @@ class Moves:
     def _settle_lost(self, move: Move, taken: set[Pair | None]) -> None:
         """The record has left its place, and has not reached the new one."""
         item, source, table = move.item, move.source, self.table
-        self._split(source)
-        item.cover(source)
         twins = self._twins(move)
-        while twins and (twins[0] in taken or twins[0].moved is not None):
+        while twins and (twins[0] in taken or twins[0].moved is not None or twins[0].grade):
             twins.popleft()
         astray = twins[0] if twins else None
         if astray is not None:

@@ -14,6 +14,7 @@ from reread.judge.findings import Finding, identified
 from reread.judge.item_findings import item_findings
 from reread.judge.items import Item, Items, items_of, referred_tables
 from reread.judge.narrowed import ChangesAside, ItemsAside, Narrowing, Numbers, Slice
+from reread.judge.questions import mark_scope_edges
 from reread.judge.rules import Rules, tally_changes
 from reread.judge.selections import confirming_records, is_checked, open_records
 from reread.judge.strays import stray_findings
@@ -21,6 +22,7 @@ from reread.judge.structure import is_gone, table_finding
 from reread.judge.warnings import already_held
 from reread.judge.watched import Watched
 from reread.values.packed import Packed
+from reread.values.types import Unreadable, result_of
 
 
 @dataclass
@@ -44,7 +46,7 @@ def take_narrowing(case: Case, everyone: dict[str, Items], narrowing: Narrowing)
         if side is not None and confirmed.records:
             items.aside.records.append(side.picker(confirmed.records))
     limit_to(case, everyone, [narrowing.whole])
-    limit_to(case, everyone, list(_set_aside(case, everyone, narrowing.slices)))
+    limit_to(case, everyone, list(_set_aside(case, everyone, narrowing)))
 
 
 def limit_to(case: Case, everyone: dict[str, Items], slices: Sequence[Slice]) -> None:
@@ -56,19 +58,20 @@ def limit_to(case: Case, everyone: dict[str, Items], slices: Sequence[Slice]) ->
             items.left = rows[0] if items.sweeps else _merged(rows)
 
 
-def sliced(case: Case, part: Slice) -> tuple[Case, dict[str, Items]]:
-    """The case with only this slice in hand."""
+def sliced(case: Case, whole: Slice, part: Slice) -> tuple[Case, dict[str, Items]]:
+    """The case with only this slice of its tables in hand, and what narrowing left of the others."""
     own = case.again()
     everyone = items_of(own)
+    limit_to(own, everyone, [whole])
     limit_to(own, everyone, [part])
     return own, everyone
 
 
-def _set_aside(case: Case, everyone: dict[str, Items], slices: Sequence[Slice]) -> Iterator[Slice]:
+def _set_aside(case: Case, everyone: dict[str, Items], narrowing: Narrowing) -> Iterator[Slice]:
     """Yields the slices that stay."""
-    judged = []
+    slices, judged = narrowing.slices, []
     for part in slices:
-        if (one := _judge(case, part)) is None:
+        if (one := _judge(case, narrowing.whole, part)) is None:
             yield from slices
             return
         judged.append(one)
@@ -82,24 +85,39 @@ def _set_aside(case: Case, everyone: dict[str, Items], slices: Sequence[Slice]) 
             _add(case, everyone, one)
 
 
-def _judge(case: Case, part: Slice) -> _Judged | None:
+def _judge(case: Case, whole: Slice, part: Slice) -> _Judged | None:
     """None if the slice turns out to bear on others."""
-    own, everyone = sliced(case, part)
+    own, everyone = sliced(case, whole, part)
     effects = [everyone[name] for name in part.rows]
-    decide(_with_referred(effects, everyone))
+    needed = _with_referred(effects, everyone)
+    if any(items.table.spec.scoped for items in needed.values()):
+        mark_scope_edges(own, needed)
+    decide(needed)
+    if any(_may_mean_any_record(items, effects) for items in effects):
+        return None
     judged = _Judged(sorts=set(part.records))
     for table in (table for table in own.tables if table.name in part.records):
         _judge_changes(own, table, [items for items in effects if items.table is table], judged)
     for items in effects:
-        unknown = [item for item in items.all if item.outcome == "unknown"]
-        if items.sweeps:
-            if any(not item.targets and items.has_doubt(item) for item in unknown):
-                return None
+        if items.sweeps:  # that it matches nothing in one slice is no finding
             items.all[:] = [item for item in items.all if item.targets]
-        elif unknown and any(ref.effect == items.effect.name for e in effects for ref in e.match_refs):
-            return None  # what refers to it may be any record
         _judge_items(own, items, judged)
     return judged
+
+
+def _may_mean_any_record(items: Items, effects: list[Items]) -> bool:
+    """Whether an item's `match` is undecided, so that a record of any slice may be its own."""
+    if items.sweeps:
+        unknown = (item for item in items.all if item.outcome == "unknown")
+        return any(not item.targets and items.has_doubt(item) for item in unknown)
+    # A ref to another table than these had no part in the cutting.
+    refs = [
+        (ref, parent) for ref in items.match_refs for parent in effects if parent.effect.name == ref.effect
+    ]
+    if any(item.outcome == "unknown" for _, parent in refs for item in parent.all):
+        return True
+    meant = (each.value for ref, _ in refs for item in items.all for each in item.bindings.refs(ref))
+    return any(isinstance(result_of(value), Unreadable) for value in meant)
 
 
 def _judge_changes(case: Case, table: Watched, effects: list[Items], judged: _Judged) -> None:

@@ -16,16 +16,16 @@ from reread.values.types import Record, spell
 
 def check_targets(case: Case, everyone: dict[str, Items], narrowing: Narrowing | None) -> None:
     """Raises ContractError."""
-    slices = narrowing.slices if narrowing else ()
+    narrowing = narrowing or Narrowing()
     found: set[str] = set()
-    for part in slices:
-        own, theirs = sliced(case, part)
+    for part in narrowing.slices:
+        own, theirs = sliced(case, narrowing.whole, part)
         effects = [theirs[name] for name in part.rows]
         # One slice may have none of the records that a `count: all` matches.
         fruitless = [e for e in effects if e.sweeps and not any(i.targets or i.outcome for i in e.all)]
         _check(own, [items for items in effects if items not in fruitless])
         found.update(items.effect.name for items in effects if items not in fruitless)
-    limit_to(case, everyone, [narrowing.whole] if narrowing else [])
+    limit_to(case, everyone, [narrowing.whole])
     _check(case, [items for name, items in everyone.items() if name not in found])
 
 

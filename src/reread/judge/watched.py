@@ -54,6 +54,7 @@ class Watched:
         own = Watched(self.source, self.table_name, self.before, self.now, self.gap, self._salt)
         own.view, own.whole_columns, own.irreversible = self.view, self.whole_columns, self.irreversible
         own.has_effects, own.gains = self.has_effects, self.gains
+        own.found_before, own.found_now = self.found_before, self.found_now
         return own
 
     @cached_property

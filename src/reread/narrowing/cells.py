@@ -11,6 +11,7 @@ from functools import cache
 
 from reread.values.codec import TAG, encode
 from reread.values.columns import LITERAL, Column
+from reread.values.equality import BOOLEANS
 from reread.values.types import Value
 
 MARK = "chr(30)"  # starts the form of what is not text. Rows that hold it, or the separator, are odd
@@ -27,7 +28,7 @@ class Level(IntEnum):
 
     TEXT = 0
     WHOLE = 1  # whatever has a digit is a plain integer
-    NUMBER = 2
+    NUMBER = 2  # or boolean
     ANY = 3
 
 
@@ -68,7 +69,9 @@ class Cell:
         digits = (
             f"trim(regexp_replace(regexp_replace({spelled}, '[eE][-+]?[0-9]+$', ''), '[^0-9]', '', 'g'), '0')"
         )
-        return f"case when regexp_matches({spelled}, '[0-9]') then {digits} else {composed(spelled)} end"
+        words = " ".join(f"when '{word}' then '{meant}'" for word, meant in BOOLEANS.items())
+        wordy = f"case lower({spelled}) {words} else {composed(spelled)} end"
+        return f"case when regexp_matches({spelled}, '[0-9]') then {digits} else {wordy} end"
 
     def level(self, rounded: str, assumed: Level = Level.TEXT) -> str:
         """`rounded` is SQL that says whether the row has a number that DuckDB may have rounded."""
@@ -81,6 +84,7 @@ class Cell:
         return f"""case when {self.raw} is null then {text}
             when regexp_full_match({self.raw}, '{WHOLE}') then {Level.WHOLE}
             when regexp_matches({self.raw}, '^-?[0-9]') and not {rounded} then {Level.NUMBER}
+            when {self.raw} in ('true', 'false') then {Level.NUMBER}
             else {Level.ANY} end"""
 
     def _text_form(self) -> str:

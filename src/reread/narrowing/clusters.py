@@ -7,6 +7,7 @@ from reread import limits
 from reread.contract.model import Ref
 from reread.judge.case import Case
 from reread.judge.items import Items, referred_tables
+from reread.judge.structure import is_gone
 from reread.judge.watched import Watched
 
 
@@ -33,6 +34,12 @@ class Cluster:
     def follows(self, ref: Ref) -> bool:
         return self.everyone[ref.effect] in self.effects
 
+    def may_hold(self, items: Items) -> bool:
+        """Whether an update may be true at the baseline. Not if it refers to a record yet to be made."""
+        asked = (test.operand for tests in items.with_.values() for test in tests if test.op == "equals")
+        parents = (self.everyone[each.effect] for each in asked if isinstance(each, Ref))
+        return not any(makes(each) and not each.table.spec.operation_field for each in parents)
+
     @property
     def may_slice(self) -> bool:
         """Not where history, or a finding about a whole folder or workbook, takes in many records."""
@@ -44,7 +51,9 @@ class Cluster:
             return False
         for table in self.tables:
             has_parts = any(each.role != "records" for each in self.case.sources[table.source.name].values())
-            if table.irreversible or (has_parts and not (table.is_tab and table.has_effects)):
+            # A tab that is not there may have been renamed, which makes all its items unknown.
+            alone = not has_parts or (table.is_tab and table.has_effects and not is_gone(table))
+            if table.irreversible or not alone:
                 return False
         # Each slice decides again what it refers to.
         outside = referred_tables(self.everyone, self.tables) - set(self.tables)

@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from hashlib import sha256
@@ -49,9 +49,9 @@ class Database:
         query, recipe = self._boiling(columns, scan)
         if scan.table.file and (blocks := scan.table.file.boiled.get(recipe)):
             path = self._new_file("parquet")
-            with path.open("wb") as file:
+            with suppress(StoreError), path.open("wb") as file:  # a lost or damaged one only costs time
                 file.writelines(blocks())
-            query = f"from read_parquet({literal(escape_glob(str(path)))})"
+                query = f"from read_parquet({literal(escape_glob(str(path)))})"
         self.keep(name, query)
 
     def boil_to_file(self, columns: Mapping[str, str], scan: Scan) -> tuple[str, Iterator[bytes]]:

@@ -82,6 +82,8 @@ def demands_of(cluster: Cluster, items: Items, rows: Scan) -> Demands:
         # No baseline record was checked to be the only one that it matches.
         plain = plain and (makes(items) or not items.match_refs)
     demands = Demands(items, rows, match, with_, plain)
+    if not cluster.at_begin and len(demands.refs) < len(items.refs):
+        demands.plain = False  # an item is unknown while any that it refers to is, even in `unfinished`
     if effect.verb == "update" and not items.table.key:
         raise NotPlainError
     if effect.verb == "move":
@@ -146,7 +148,7 @@ def _level_of(value: Value) -> Level:
     if value is None or isinstance(value, str):
         return Level.TEXT
     if _kind(value) != "number":
-        return Level.ANY
+        return Level.NUMBER if isinstance(value, bool) else Level.ANY
     return Level.WHOLE if re.fullmatch(WHOLE, str(value)) else Level.NUMBER
 
 

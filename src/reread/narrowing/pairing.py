@@ -168,7 +168,8 @@ def _join_items(boiler: Boiler, demands: Demands) -> None:
         in_match = [each.expected for each in demands.match if isinstance(each.expected, Ref)]
         reach = f"select own.i, {hashes['b']} as b from {joined} {_parents(boiler, in_match, exact=False)}"
         boiler.database.keep(f"reach{e}", reach)
-    joined += _parents(boiler, demands.refs, exact=True)
+    # At `begin`, most of `with` is not looked at.
+    joined += _parents(boiler, [ref for ref in demands.refs if ref in boiler.values], exact=True)
     if "w" in hashes and demands.verb == "update":
         hashes["x"] = f"xor({hashes['m']}, {hashes['w']})"
     elif "w" in hashes:

@@ -103,32 +103,45 @@ class Sifter:
         return int(self.database.one(f"insert into {facet.doubts} {fresh}"))
 
     def _find_doubts(self, facet: Facet) -> None:
-        e, bucket, digest = facet.e, facet.bucket, facet.digest
-        if self.at_begin and bucket == "c":
-            return self._find_taken_keys(facet)
-        others = [
-            each
-            for each in self._facets(facet.t)
-            if each.e != e and (each.digest == "x" or not self.at_begin)
-        ]
-        theirs = (
-            " or ".join([*(o.is_paired for o in others), *(f"p{s}" for s in self._sweeps(facet.t))])
-            or "false"
-        )
+        if self.at_begin and facet.bucket == "c":
+            self._find_taken_keys(facet)
+            return
+        self._find_unpaired(facet)
+        if not self.at_begin:
+            return
+        e = facet.e
+        # Two items that are spelled apart may each match the other's record too.
+        self._doubt(facet, f"select b from items{e} group by b having min(x) <> max(x)")
+        if facet.demands.verb == "update" and self.boiler.cluster.may_hold(facet.demands.items):
+            self._doubt(facet, f"select b from items{e} semi join records{facet.t} on b = b{e} and u = u{e}")
+
+    def _taken_by_others(self, facet: Facet) -> str:
+        """SQL, of a record: it pairs with an item of another effect."""
+        others = (each for each in self._facets(facet.t) if each.e != facet.e)
+        paired = [each.is_paired for each in others if each.digest == "x" or not self.at_begin]
+        return " or ".join([*paired, *(f"p{e}" for e in self._sweeps(facet.t))]) or "false"
+
+    def _concerns(self, facet: Facet, theirs: str) -> str:
+        """SQL, of a record: its bucket is in doubt unless it pairs with one of the facet's items."""
         if self.at_begin:
-            counts = f"b{e} in (select b from items{e})"
-        else:
-            # A record that pairs with another effect's item is no concern here, unless it would do here too.
-            skipped = f"(({theirs}) and not {facet.is_paired})" if theirs != "false" else "false"
-            gone = "n is null" if bucket == "c" else "false"
-            counts = f"{bucket}{e} is not null and (doubt or not (unchanged or {gone} or {skipped}))"
+            return f"b{facet.e} in (select b from items{facet.e})"
+        spared = ["unchanged", *(["n is null"] if facet.bucket == "c" else [])]
+        if theirs != "false":
+            # Unless it would do here too. A `write` also takes a record that an update has changed.
+            older = " and o is null" if facet.demands.verb == "write" else ""
+            spared.append(f"(({theirs}) and not {facet.is_paired}{older})")
+        return f"{facet.bucket}{facet.e} is not null and (doubt or not ({' or '.join(spared)}))"
+
+    def _find_unpaired(self, facet: Facet) -> None:
+        e, bucket, digest, theirs = facet.e, facet.bucket, facet.digest, self._taken_by_others(facet)
         both = f"""(
             select {bucket} as b, {digest} as x, 1 as side from items{e}
             union all
             select {bucket}{e}, case when not (doubt or {theirs}) then {digest}{e} end, -1
-            from records{facet.t} where {counts}
+            from records{facet.t} where {self._concerns(facet, theirs)}
         )"""
         # Most buckets are on a shelf where the digests of both sides add up the same, which is quick to see.
+        # Twins that are all there pass so, though the closer look would doubt them. Either is right.
         shelf = f"(b & {2 ** (facet.demands.rows.table.count // _SHELF).bit_length() - 1})::int"
         self.database.keep(
             "shelves",
@@ -140,9 +153,6 @@ class Sifter:
             f"""select distinct b from {both} where {shelf} in (from shelves)
             group by b, x having x is null or count(*) <> 2 or sum(side) <> 0""",
         )
-        if self.at_begin and facet.demands.verb == "update":  # it may hold already
-            self._doubt(facet, f"select b from items{e} semi join records{facet.t} on b = b{e} and u = u{e}")
-        return None
 
     def _find_taken_keys(self, facet: Facet) -> None:
         """The places of moves that are blank, or that a record or another move has."""

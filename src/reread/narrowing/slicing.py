@@ -109,10 +109,11 @@ class _Slicer:
         e, left, record = facet.e, f"left{facet.t}", self._record(facet.t)
         bucket = "g" if facet.demands.crowded else facet.bucket
         token = f"hash('{bucket}{e}', {bucket})"
-        if makes(facet.demands.items) and facet.reach == f"items{e}":
-            # Where there is no record to compete for, only twins need to meet.
+        if makes(facet.demands.items):
+            # Where there is no record to compete for, only twins need to meet. Children do by their parents.
             met = f"{bucket} in (select {bucket}{e} from {left})"
-            token = f"case when {met} then {token} else hash('twins {e}', b, x) end"
+            alone = f"hash('twins {e}', b, x)" if facet.reach == f"items{e}" else f"hash('child {e}', i)"
+            token = f"case when {met} then {token} else {alone} end"
         yield f"select {self._item(e)}, {token} from {facet.reach} where i in (select i from open{e})"
         yield f"select {record}, hash('{bucket}{e}', {bucket}{e}) from {left} where {bucket}{e} is not null"
         if bucket == "c" and not self.sifter.at_begin:  # a record that went astray is known by its content

@@ -16,8 +16,8 @@ from reread.values.secrets import hide
 from reread.values.truth import Truth, Unsure, every
 from reread.values.types import Secret, Unreadable, Value, nfc, result_of, spell
 
-_BOOLEANS = {"true": True, "false": False, "verdadero": True, "falso": False}
-_DECLARED_BOOLEANS = _BOOLEANS | {
+BOOLEANS = {"true": True, "false": False, "verdadero": True, "falso": False}
+_DECLARED_BOOLEANS = BOOLEANS | {
     **dict.fromkeys(("1", "yes", "y", "t", "sí", "si"), True),
     **dict.fromkeys(("0", "no", "n", "f"), False),
 }
@@ -155,7 +155,7 @@ def unreadable(value: Unreadable | Secret) -> Unsure:
 def _equal_scalars(found: Value, column: Column, expected: Value, origin: Column) -> Truth:
     kinds = {column.type, origin.type}
     if isinstance(found, bool) or isinstance(expected, bool) or "boolean" in kinds:
-        words = _DECLARED_BOOLEANS if "boolean" in kinds else _BOOLEANS
+        words = _DECLARED_BOOLEANS if "boolean" in kinds else BOOLEANS
         one, other = (spelling(value, None) for value in (found, expected))
         return words.get(one.lower(), one) == words.get(other.lower(), other)
     texts = isinstance(found, str) and isinstance(expected, str)

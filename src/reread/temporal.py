@@ -3,10 +3,9 @@
 try:
     from temporalio import workflow as _workflow
 except ImportError:
-    raise ImportError(
-        "reread.temporal needs Temporal's SDK. In a clone of reread, run: pip install '.[temporal]'\n"
-        "Elsewhere, in the environment that has reread, run: pip install temporalio"
-    ) from None
+    from reread.sources.extras import missing_extra as _missing
+
+    raise ImportError(str(_missing("reread.temporal", "temporal", "temporalio"))) from None
 
 # A workflow that starts this one as its child imports this module inside Temporal's sandbox.
 with _workflow.unsafe.imports_passed_through():

@@ -483,6 +483,34 @@ async def test_workers_with_their_own_homes_hand_a_run_on_through_the_shared_sto
 
 
 @with_client
+async def test_an_agent_that_was_lost_with_its_machine_is_waited_for_until_a_person_speaks(case, monkeypatch):
+    slow = case.write("slow-agent")
+    with postgres.running() as server:
+        database = server.database()
+        monkeypatch.setenv("REREAD_STORE", database.owner_url)
+        monkeypatch.setenv("REREAD_SNAPSHOTS", str(case.folder / "snapshots"))
+        await case.start("half", heartbeat_timeout=3)
+        with case.process(REREAD_HOME=str(case.folder / "lost")):
+            await until(lambda: case.lines("starts"))
+        database.cut()
+        async with case.worker():
+            # The lock is free and nothing is done, but the agent lives.
+            await case.at("wait", lambda status: status.agent_running and status.next_action == "retry")
+            slow.unlink()
+            await case.at("wait", lambda status: status.agent_running and status.next_action == "repair")
+            assert case.lines("sends") == []
+            await until(lambda: _stop_agent(case.id))
+            await case.handle.signal(RunWorkflow.look_again)
+            assert (await case.handle.result()).step == "closed"
+    assert (len(case.lines("starts")), case.lines("sends")) == (1, NAMES[1:])
+
+
+def _stop_agent(operation_id):
+    """Empty if a read had the agent's lock just then."""
+    return reread.load(operation_id).note_stopped()
+
+
+@with_client
 async def test_a_long_wait_continues_as_new_and_forgets_nothing(case):
     case.contract(irreversible=True)
     await case.start("half")

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import socket
 import subprocess
 import sys
 
@@ -11,8 +12,12 @@ import pytest
 from support.desk import OP, Ran, fresh_desk, ledger_rows
 from support.http_server import Server
 
+import reread
+from reread import RefusedError, RereadError
+from reread.integrations.mcp.runs import Runs
+from reread.run.api import context_at
 from reread.run.sealing import machine
-from reread.run.sealing.locations import Here
+from reread.run.sealing.locations import Here, is_loopback
 
 desk = fresh_desk
 UNSHARE = ["unshare", "--map-root-user", "--mount", "--uts"]
@@ -23,6 +28,8 @@ id() {
     mount -t tmpfs none /var/lib; mkdir /var/lib/dbus; echo "$1" > /var/lib/dbus/machine-id
     for file in /etc/machine-id /etc/hostid; do [ ! -e $file ] || fake id "$1" $file; done
 }
+{ cat /etc/hosts; echo 127.0.0.1 crm.test; } > ../hosts.$$; mount --bind ../hosts.$$ /etc/hosts
+home() { cp -a "$REREAD_HOME" ../home.$$; mount --bind ../home.$$ "$REREAD_HOME"; }
 other() { id other; boot other; hostname other; }
 folder() { mkdir -p "../$1"; mount --bind "../$1" "$PWD"; }
 container() {
@@ -57,8 +64,15 @@ def on(desk, namespaces):
 
 
 @pytest.fixture
-def crm():
+def crm(monkeypatch):
+    """`far` is its address under a name that does not say loopback, and so means it on every machine."""
+    resolve = socket.getaddrinfo
+    monkeypatch.setattr(
+        socket, "getaddrinfo", lambda host, *more: resolve(host.replace("crm.test", "127.0.0.1"), *more)
+    )
+    monkeypatch.setenv("no_proxy", "crm.test")
     with Server() as server:
+        server.far = server.url.replace("127.0.0.1", "crm.test")
         server.rows = []
         server.answer = lambda _seen: server.rows
         yield server
@@ -67,7 +81,7 @@ def crm():
 def remote(crm, more="", repair=""):
     return f"""
 sources:
-  crm: {{type: http, url: "{crm.url}/notes", key: id, consistency: strong}}
+  crm: {{type: http, url: "{crm.far}/notes", key: id, consistency: strong}}
   {more}
 require:
   note: {{create: crm, match: {{id: 1}}, {repair}}}
@@ -147,6 +161,120 @@ def test_in_the_same_place_what_is_gone_was_deleted(desk, on, then, now):
     assert kinds(on(now, "verify", OP)) == {"deleted", "tampered"}
 
 
+@pytest.mark.embedded
+def test_a_new_container_with_the_same_store_and_volume_outlasts_a_reboot(desk, on):
+    desk.ledger()
+    copy(desk, "volume")
+    begin(on, "id ''; hostname first; folder volume")
+    later = "id ''; boot 2; hostname second"
+    assert kinds(on(f"{later}; folder volume", "verify", OP)) == {"missing"}
+    assert kinds(on(later, "verify", OP)) == {"unknown"}
+
+
+def test_loopback_on_another_machine_is_another_system(desk, on, crm):
+    desk.begin(remote(crm).replace(crm.far, crm.url))
+    ran = on("other", "verify", OP)
+    assert (kinds(ran), ran.json["next_action"], "loopback" in ran.out) == ({"unknown"}, "escalate", True)
+    for same in ("boot 2", "hostname renamed"):
+        assert kinds(on(same, "verify", OP)) == {"missing"}
+
+
+def test_no_repair_or_job_goes_to_another_machines_loopback(desk, on, crm):
+    desk.begin(remote(crm, repair=f'repair: {{http: {{url: "{crm.url}/notes"}}}}'))
+    job = (
+        f'jobs: {{load: {{url: "{crm.url}/jobs/{{job_id}}", status: s, succeeded: [done], affects: [crm]}}}}'
+    )
+    desk.write("jobs.yaml", desk.contract_file.read_text() + job)
+    assert desk.command("begin", "jobs.yaml", "--operation-id", "job").code == 0
+    assert on("other", "repair", OP).code == 13
+    assert "loopback" in on("other", "verify", "job", "--job", "load=1", "--no-wait").out
+    assert {(seen.method, seen.path) for seen in crm.seen} == {("GET", "/notes")}
+    on("", "repair", OP)
+    assert "POST" in {seen.method for seen in crm.seen}
+
+
+def test_containers_of_a_fleet_have_each_their_own_loopback(desk, namespaces, shared_store, crm, monkeypatch):
+    desk.begin(remote(crm).replace(crm.far, crm.url))
+    code = "from reread.run.sealing import machine; print(machine.network())"
+    other = subprocess.check_output([*UNSHARE, "--net", sys.executable, "-c", code], text=True).strip()
+    assert desk.verify().state == "partial"
+    monkeypatch.setattr(machine, "network", lambda: other)
+    assert desk.verify().state == "unverified"
+
+
+@pytest.mark.parametrize(
+    ("address", "expected"),
+    [
+        ("GET http://localhost:80/notes", True),
+        ("GET http://::1:8000/notes", True),
+        ("https://[::1]/v1.0 sent", True),
+        ("curl http://me@crm.LOCALHOST/notes", True),
+        ("GET http://0.0.0.0:80/", True),
+        ("GET http://host.docker.internal:80/", True),
+        ("ana 127.0.0.1:993 Sent", True),
+        ("127.8.0.1:9000 bucket prefix/", True),
+        ("postgresql://:5432/5/public None", True),
+        ("mysql:///run/mysqld/mysqld.sock/shop 1", True),
+        ('GET https://crm.example:443/notes {"params": [["back", "http://localhost/"]]}', False),
+        ("GET http://localhost.example.com:80/", False),
+        ("GET http://127.0.0.1.example.com:80/", False),
+        ("GET http://2001:db8::1:80/", False),
+        ("amazonaws.com bucket 127.1/", False),
+        ("/mnt/office/localhost", False),
+        ("", False),
+    ],
+)
+def test_what_counts_as_loopback(address, expected):
+    assert is_loopback(address) == expected
+
+
+def test_a_folder_of_the_same_name_does_not_mean_another_machines_run(desk, on, shared_store):
+    desk.ledger()
+    copy(desk, "checkout")
+    elsewhere = "other; folder checkout"
+    begin(on, elsewhere)
+    start = json.dumps({"hook_event_name": "SessionStart", "session_id": "s1", "cwd": str(desk.folder)})
+
+    def hook():
+        argv = [sys.executable, "-m", "reread", "hook"]
+        return subprocess.run(argv, input=start, capture_output=True, text=True).stdout
+
+    servers = [Runs(context_at(desk.home), each, desk.folder) for each in (None, desk.contract_file)]
+    assert "joined no run" in hook()
+    for server in servers:
+        with pytest.raises(RereadError):
+            server.current()
+    ran = desk.command("close", "--abandon", "--reason", "a slip")
+    assert (ran.code, OP in ran.err) == (2, True)
+    assert OP not in desk.command("runs", "--here").out
+
+    mine = desk.begin(operation_id="mine", set={"office": 2})
+    assert on(elsewhere, "begin", "contract.yaml", "--set", "office=3").code == 0
+    assert desk.command("verify", "--json").json["operation_id"] == "mine"
+    assert "against mine" in hook()
+    assert [server.current() for server in servers] == ["mine", "mine"]
+    mine.abandon(reason="enough")
+    assert [server.current() for server in servers] == ["mine", "mine"]
+
+
+def test_a_shared_contract_does_not_make_two_working_folders_one(desk, on, shared_store):
+    desk.ledger()
+    copy(desk, "share")
+    contract = desk.folder.parent / "share/contract.yaml"
+    assert on("folder own", "begin", contract, "--operation-id", OP).code == 0
+    assert [on(setup, "verify").code for setup in ("folder own", "", "cd ../share")] == [10, 2, 10]
+
+
+def test_no_agent_starts_where_its_work_would_not_be_seen(desk, on):
+    desk.ledger()
+    copy(desk, "checkout")
+    begin(on, "other; folder checkout")
+    run, starts = reread.load(OP, home=desk.home), []
+    with pytest.raises(RefusedError, match="another machine"):
+        run.run_agent(lambda: starts.append(1))
+    assert starts == []
+
+
 def test_a_folder_that_was_replaced_here_is_judged(desk):
     desk.begin(desk.ledger())
     copy(desk, "copy")
@@ -164,7 +292,7 @@ def test_a_folder_that_was_replaced_here_is_judged(desk):
         ("id ''; container one", "id ''; hostname two; container two"),
         ("folder image", ""),
         ("", "folder image"),
-        ("id ''", "id ''; boot 2; hostname clone"),
+        ("id ''", "id ''; boot 2; hostname clone; home"),
     ],
 )
 def test_the_same_files_in_another_place_prove_nothing(desk, on, then, now):
@@ -243,7 +371,7 @@ def test_an_unfinished_run_holds_back_its_contract_on_every_machine(desk, on):
 
 def test_the_secrets_of_an_input_come_from_the_sealed_file_alone(desk, on, crm):
     desk.write("users.csv", "id,password\n1,first-secret\n")
-    repair = f'each: users, repair: {{http: {{url: "{crm.url}/notes"}}}}'
+    repair = f'each: users, repair: {{http: {{url: "{crm.far}/notes"}}}}'
     desk.begin("inputs: {users: users.csv}" + remote(crm, repair=repair))
     copy(desk, "checkout")
     desk.write("../different/users.csv", "id,password\n1,other-secret\n")

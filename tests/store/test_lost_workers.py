@@ -3,15 +3,19 @@
 import os
 import shutil
 import sys
+from dataclasses import replace
 
 import pytest
 from support.recovery_world import NAMES, OP, World, interrupt, python, said, status
 
 from reread import RefusedError, StoreError, limits
+from reread.run.agents.attending import start
+from reread.run.agents.evidence import Evidence
 from reread.run.context import Progress
 from reread.run.reading.reader import Reader
-from reread.run.recovery import orphans, repairing
+from reread.run.recovery import orphans, sender
 from reread.run.session import Session
+from reread.run.upkeep.moving import export_run, import_run
 from reread.store import events as ev
 from reread.store.postgres.log import PostgresLog
 from reread.store.store import open_store
@@ -31,7 +35,7 @@ class Fleet(World):
         """As SIGKILL leaves it: an intent with no end, and every lock free."""
         self.on_send = lambda payload: (landed and self.write_item(payload), interrupt())
         with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
-            patch.setattr(repairing, "record_end", lambda *_, **__: None)
+            patch.setattr(sender, "record_end", lambda *_, **__: None)
             self.load().repair(approve=self.effects)
         self.on_send = self.write_item
         self.sent.clear()
@@ -227,10 +231,8 @@ def test_an_agent_whose_lock_was_lost_is_still_running(world):
     assert (world.there().repair().state, world.sent_names) == ("complete", ["C4"])
 
 
-@pytest.mark.parametrize("by", ["its machine", "a person"])
+@pytest.mark.parametrize("by", ["repair", "verify", "a person"])
 def test_the_agent_of_a_dead_worker_is_ended(world, by):
-    from reread.run.agents.attending import start
-
     session = world.begin()._session
     with session.locked():
         lock = start(session, ["agent"], world.folder)
@@ -240,9 +242,36 @@ def test_the_agent_of_a_dead_worker_is_ended(world, by):
         world.there().repair()
     if by == "a person":
         assert world.there().note_stopped() == ["the agent"]
-    else:
-        world.load().repair(dry_run=True)
+    else:  # on its own machine
+        world.load().repair(dry_run=True) if by == "repair" else world.load().verify()
+    assert not world.there().agent_running
     assert world.there().repair().state == "complete"
+
+
+@pytest.mark.parametrize("by", ["its machine", "a person"])
+def test_ending_a_dead_agent_does_not_make_its_messages_whole(world, by):
+    world.sources["said"] = {"type": "reply"}
+    session = world.begin(*NAMES)._session
+    with session.locked():
+        lock = start(session, ["agent"], world.folder)
+    Evidence(session, "run").listening()
+    lock.release()
+    world.there().note_stopped() if by == "a person" else world.load().repair()
+    assert "were not captured" in said(world.there().verify())
+    world.there().note(reply="Done.")
+    assert world.there().verify().state == "complete"
+
+
+def test_a_run_whose_agent_died_is_handed_over_without_it(world, tmp_path):
+    shared, archive = world.context, tmp_path / "run.zip"
+    world.context = replace(shared, store=open_store(tmp_path / "laptop"))
+    session = world.begin(*NAMES[:3])._session
+    with session.locked():
+        start(session, ["agent"], world.folder).release()
+    export_run(session, archive, hand_over=True)
+    world.context = shared
+    import_run(shared, archive)
+    assert world.load().repair().state == "complete"
 
 
 def test_a_job_id_outlasts_a_store_that_is_away(world, monkeypatch):

@@ -200,7 +200,7 @@ def test_a_store_that_went_away_is_not_taken_for_a_project_with_no_run(desk, sha
     monkeypatch.setattr(store.log, "operation_ids", lambda: server.crash() or [OP])
     try:
         with pytest.raises(StoreError, match="cannot be reached"):
-            unfinished_run(store, desk.folder)
+            unfinished_run(store, desk.folder, {})
     finally:
         server.start()
 

@@ -65,7 +65,7 @@ def only_open_run() -> str:
     from reread.run.api import context_at
     from reread.run.upkeep import listing
 
-    return listing.only_open_run(context_at(None).store, Path.cwd())
+    return listing.only_open_run(context_at(None), Path.cwd())
 
 
 def complete_run(ctx: click.Context, _parameter: click.Parameter, start: str) -> list[str]:

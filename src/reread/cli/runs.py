@@ -23,11 +23,11 @@ def runs(only_open: bool, here: bool, everything: bool, as_json: bool) -> None:
     Open runs come first, the worst first. The state is that of the last read: no system is read now.
     """
     from reread.report.runs import in_order, runs_data, runs_lines
-    from reread.run.upkeep.listing import is_here, list_runs
+    from reread.run.upkeep.listing import list_runs, runs_here
 
     with shared.working() as context:
-        found, folder = in_order(list_runs(context.store)), Path.cwd()
-    found = [r for r in found if (r.status == "open" or not only_open) and (not here or is_here(r, folder))]
+        found = in_order(runs_here(context, Path.cwd()) if here else list_runs(context.store))
+    found = [r for r in found if r.status == "open" or not only_open]
     if as_json:
         print_json(runs_data(found))
     else:

@@ -1,49 +1,25 @@
-"""A stored run, opened: its journal, its sealed state, its lock, and the reread that all commands share."""
+"""A stored run, opened: its journal, its sealed state, its locks, and the way to reread it."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 from reread import limits
 from reread.contract.parse import parse_contract
-from reread.errors import RefusedError, StoreError, UsageError, suggest
+from reread.errors import RefusedError, UsageError, suggest
 from reread.judge.case import Sealed
 from reread.judge.verdict import Judgement, judge
-from reread.narrowing.narrow import narrow
-from reread.reading import Reading
-from reread.recovery.plan import is_there
-from reread.report.result import Result
 from reread.run.context import Context
-from reread.run.reading.dialogue import dialogue
-from reread.run.reading.meanwhile import meanwhile
-from reread.run.reading.reader import Reader
-from reread.run.reading.settling import Settling
-from reread.run.recovery.orphans import SENDING, end_landed, end_orphans, lost_agent, require_no_agent
+from reread.run.reading.rereading import Reread, reread
+from reread.run.recovery.orphans import lost_agent, require_no_agent
 from reread.run.sealing.beginning import query_for, set_names
-from reread.run.sealing.seals import moved, runs_tampered, tampered
 from reread.store import events as ev
 from reread.store.blobs import get
 from reread.store.journal import Journal
 from reread.store.locks import Lock
 from reread.store.pausing import using_snapshots
-from reread.store.snapshots import load_inputs, load_reading, save_reading
-from reread.store.verdicts import save_sightings, save_verdict
-from reread.tables import Gap
+from reread.store.snapshots import load_inputs, load_reading
 
 _LOCK_POLL_SECONDS = 0.05
-
-
-@dataclass(frozen=True)
-class Reread:
-    judgement: Judgement
-    result: Result
-    reader: Reader
-    began: Journal  # as it was before anything was read. An intent's claim comes from this
-
-    @property
-    def state(self) -> str:
-        return self.judgement.verdict.state
 
 
 class Session:
@@ -91,7 +67,7 @@ class Session:
         return self._sealed[1]
 
     def require_open(self, what: str) -> None:
-        self._require_not_handed_over()
+        self.require_not_handed_over()
         if closed := self.journal().closed:
             how = "abandoned" if closed.abandoned else "closed"
             raise RefusedError(f"{self.operation_id} was {how}, and accepts no {what}.")
@@ -162,82 +138,14 @@ class Session:
             if job_id not in (self.journal().job_ids(name) or ()):
                 self.append(ev.JobNoted(at=self.now(), job=name, id=job_id))
 
-    def reread(self, command: str, *, wait: bool = True, window: int | None = None) -> Reread:
-        """Settle, read, judge and record. `window` is the place in the log where it opened, if not now."""
-        self._require_snapshots()
-        if command != "diff" and self.journal().begun.watch:
-            name = self.operation_id
-            raise UsageError(f"{name} was only watched, and has no contract. Use `reread draft {name}`.")
-        sending = self.end_orphans()
-        journal = self.journal()
-        start = len(journal.events) if window is None else window
-        opened = self.now() if window is None else journal.events[window].at
-        sealed, folder = self.sealed(journal), Path(journal.seal.folder)
-        reader = Reader(self.context, sealed, folder)
-        reader.request = replace(reader.request, dialogue=lambda: dialogue(self.journal(), self.has_agent))
-        runs_jobs = any(job.run for job in sealed.contract.jobs.values())
-        changed = tampered(reader, journal.seal) if runs_jobs else ()
-        settling = Settling(reader, self.journal, self.append, opened, changed, start)
-        settling.wait(patiently=wait)
-        latest = self._kept(lambda: self._read(command, reader, settling, journal, sending, wait))
-        if latest and sending and end_landed(self, latest.judgement, latest.result.journal):
-            latest = None
-        return latest or self.reread(command, wait=wait, window=window)
-
-    def _kept(self, read: Callable[[], Reread | None], *, again: bool = True) -> Reread | None:
-        """A read that lost only the lock of the snapshots has decided nothing, and is made once more."""
-        with self.using_snapshots() as lock:
-            try:
-                self._require_snapshots()
-                return read()
-            except StoreError:
-                if self.lock or not again or lock.held():
-                    raise
-        return self._kept(read, again=False)
-
-    def _require_not_handed_over(self) -> None:
+    def require_not_handed_over(self) -> None:
         """A verdict here would know nothing of what was sent from the other store."""
         if (closed := self.journal().closed) and closed.handed_over:
             raise RefusedError(f"{self.operation_id} was handed over to another store. Go on with it there.")
 
-    def _require_snapshots(self) -> None:
-        self._require_not_handed_over()
-        if self.journal().last(ev.Pruned):
-            name = self.operation_id
-            raise UsageError(
-                f"{name} is closed and its baseline was pruned. "
-                f"Use `reread record {name}` or `reread audit "
-                f"{name}`."
-            )
-
-    def _read(
-        self,
-        command: str,
-        reader: Reader,
-        settling: Settling,
-        began: Journal,
-        sending: Gap | None,
-        wait: bool,
-    ) -> Reread | None:
-        """None if the contract was amended meanwhile."""
-        if last := began.last(ev.Read):
-            with suppress(StoreError):  # it only saves a copy
-                reader.last = load_reading(self.store.blobs, last.reading)
-        known = [table for name in reader.sources for table in reader.last_read(name).values()]
-        sealed_files = meanwhile(known, lambda: tampered(reader, began.seal), reader.sealed.inputs.values())
-        runs_scripts = any(source.commands() for source in reader.sources.values())
-        reading = reader.read(barred_sources(reader, began.seal, sealed_files() if runs_scripts else ()))
-        changed = sealed_files()
-        # An attempt made while this command waited or read must count.
-        journal = self.journal()
-        if journal.seal != began.seal:
-            return None
-        busy = sending or (SENDING if journal.open_attempts else None)
-        sources = {
-            name: replace(read, unsettled=settling.unsettled(name, read.at, journal) or busy)
-            for name, read in reading.sources.items()
-        }
-        return self._record(command, reader, Reading(sources=sources, tampered=changed), began, journal, wait)
+    def reread(self, command: str, *, wait: bool = True, window: int | None = None) -> Reread:
+        """Settle, read, judge and record. `window` is the place in the log where it opened, if not now."""
+        return reread(self, command, wait, window)
 
     def verify(self, *, wait: bool) -> Reread:
         """A reread that goes on with a window that an earlier `verify` left open."""
@@ -257,46 +165,3 @@ class Session:
         journal = Journal(self.operation_id, events[: events.index(read)])
         sealed, blobs = self.sealed(journal), self.store.blobs
         return judge(sealed, load_reading(blobs, read.reading), journal.history(blobs), query_for(sealed))
-
-    def _record(
-        self, command: str, reader: Reader, reading: Reading, began: Journal, journal: Journal, waited: bool
-    ) -> Reread:
-        sealed, blobs = reader.sealed, self.store.blobs
-        history = journal.history(blobs)
-        judgement = judge(sealed, reading, history, query_for(sealed), narrow if self.narrows else None)
-        verdict = judgement.verdict
-        read = ev.Read(
-            at=self.now(),
-            command=command,
-            reading=save_reading(blobs, reading),
-            verdict=save_verdict(blobs, verdict),
-            state=verdict.state,
-            next_action=verdict.next_action,
-            settled=not any(each.unsettled for each in reading.sources.values()),
-            sightings=save_sightings(blobs, judgement.sightings) if judgement.sightings else None,
-            waited=waited,
-            found=_found(judgement, history.not_done),
-        )
-        self.append(read)
-        journal = Journal(self.operation_id, [*journal.events, read])
-        result = Result(self.operation_id, sealed.contract, verdict, reading, journal, sealed=sealed)
-        return Reread(judgement, result, reader, began)
-
-    def end_orphans(self) -> Gap | None:
-        return end_orphans(self)
-
-
-def _found(judgement: Judgement, not_done: set[str]) -> list[str]:
-    """Once an item is seen, a person's word that it was not done no longer makes it missing."""
-    items = (item for name in judgement.effects for item in judgement.items(name)) if not_done else ()
-    return [item.id for item in items if is_there(item) and item.id in not_done]
-
-
-def barred_sources(reader: Reader, seal: ev.Seal, changed: tuple[str, ...]) -> dict[str, Gap]:
-    barred = {}
-    for name, source in reader.sources.items():
-        if changed and any(runs_tampered(argv, reader.request, changed) for argv in source.commands()):
-            barred[name] = Gap("its script differs from its sealed copy, so it was not run")
-        elif gap := moved(reader, seal, "sources", name):
-            barred[name] = gap
-    return barred

@@ -35,7 +35,7 @@ class Seal(Struct, kw_only=True, omit_defaults=True):
     folder: str
     files: dict[str, str] = {}  # the contract, inputs and scripts -> SHA-256
     addresses: dict[str, str] = {}  # salted hashes
-    locations: dict[str, Location] = {}  # of `folder`, `sources.NAME` and `files.NAME`
+    locations: dict[str, Location] = {}  # of `folder`, `working_folder`, `sources.NAME` and `files.NAME`
     inputs: str
     baseline: str
     warnings: list[Phrase] = []

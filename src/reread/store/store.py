@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reread.errors import StoreError
+from reread.sources.extras import missing_extra
 from reread.store.blobs import Blobs, FolderBlobs
 from reread.store.clock import Clock
 from reread.store.locks import FileLocks, Locks
@@ -64,7 +65,7 @@ def _shared(home: Path, environ: Mapping[str, str]) -> Store:
         from reread.store.postgres.locks import PostgresLocks
         from reread.store.postgres.log import PostgresLog
     except ImportError:
-        raise StoreError("REREAD_STORE needs an extra: pip install 'reread[postgres]'.") from None
+        raise StoreError(str(missing_extra(STORE_VARIABLE, "postgres", "psycopg[binary]"))) from None
     database = Database(url)
     locks = PostgresLocks(database, FileLocks(home / "locks"))
     blobs = open_blobs(snapshots, home, environ)

@@ -17,7 +17,7 @@ def _without_one_winner():
 
     return [
         mock.patch.object(PostgresLog, "append", unguarded),
-        mock.patch("reread.run.recovery.repairing.require_held"),
+        mock.patch("reread.run.recovery.sender.require_held"),
     ]
 
 

@@ -16,7 +16,7 @@ import reread
 from proofs.fleet.office import REPAIRED
 from reread.recovery import sending
 from reread.run.reading.reader import Reader
-from reread.run.recovery.repairing import Sender
+from reread.run.recovery.sender import Sender
 from reread.store import events as ev
 from reread.store.log import encode_event
 from reread.store.postgres.clock import PostgresClock

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reread.errors import UsageError
-from reread.run.agents.project import newest_first, real, unfinished_run
+from reread.run.agents.project import ElsewhereError, newest_first, real, unfinished_run
 from reread.run.context import AGENT_VARIABLE, Context
+from reread.run.sealing.locations import folders_here
 from reread.store.events import Joined
 from reread.store.journal import Journal
 
@@ -35,9 +36,9 @@ class Runs:
     def _of_contract(self, contract: Path, named: Journal) -> str:
         if named.events and _is_of(named, contract):
             return named.operation_id
-        latest = None
-        for journal in newest_first(self.context.store):
-            if _is_of(journal, contract):
+        latest, store, environ = None, self.context.store, self.context.environ
+        for journal in newest_first(store):
+            if _is_of(journal, contract) and journal.seal.folder in folders_here(journal, store, environ):
                 if not journal.finished:
                     return journal.operation_id
                 latest = latest or journal.operation_id
@@ -54,7 +55,12 @@ class Runs:
                 if not journal.finished:
                     return journal.operation_id
                 joined = joined or journal.operation_id
-        found = unfinished_run(store, self.project)
+        try:
+            found = unfinished_run(store, self.project, self.context.environ)
+        except ElsewhereError:
+            if not (self._served or joined):
+                raise
+            found = None
         return found.operation_id if found else self._served or joined
 
     def _journal(self, operation_id: str) -> Journal:

@@ -4,11 +4,13 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from reread.errors import UsageError
+from reread.errors import RefusedError, UsageError
 from reread.run.agents.attending import Agent, attend, start
 from reread.run.agents.evidence import Evidence
 from reread.run.agents.running import require_retry
 from reread.run.cancelling import require_not_cancelled
+from reread.run.reading.reader import Reader
+from reread.run.sealing.seals import barred_sources
 from reread.run.session import Session
 from reread.store import events as ev
 from reread.store.locks import Lock
@@ -48,5 +50,16 @@ def _admit(session: Session, argv: Sequence[str], folder: Path) -> Lock:
         # Any event after the baseline may be the trace of work that was done elsewhere.
         if len(session.journal().events) > 1:
             require_retry(session)
+        else:
+            _require_same_systems(session)
         require_not_cancelled(session.context.cancelled)
         return start(session, argv, folder)
+
+
+def _require_same_systems(session: Session) -> None:
+    """Work on this worker's own copy would be missing where the run began, and be done again there."""
+    seal = session.journal().seal
+    reader = Reader(session.context, session.sealed(), Path(seal.folder))
+    for name, gap in barred_sources(reader, seal, ()).items():
+        if not gap.transient:
+            raise RefusedError(f"the agent was not started, since {name} cannot be read here: {gap.reason}.")

@@ -12,7 +12,8 @@ from reread.phrases import Phrase, say
 from reread.recovery.plan import Step, make_plan
 from reread.report.prompt import asked_steps, plan_prompt
 from reread.run.agents.attending import Agent, attend, start
-from reread.run.session import Reread, Session
+from reread.run.reading.rereading import Reread
+from reread.run.session import Session
 from reread.store import events as ev
 from reread.store.journal import Journal
 

@@ -8,7 +8,8 @@ from pathlib import Path
 from reread.errors import RefusedError, UsageError
 from reread.run.agents.attending import Agent, attend, start
 from reread.run.agents.rounds import send_back
-from reread.run.session import Reread, Session
+from reread.run.reading.rereading import Reread
+from reread.run.session import Session
 from reread.store import events as ev
 from reread.store.locks import Lock
 

@@ -14,8 +14,9 @@ from reread.run.deadline import OutOfTimeError
 from reread.run.hook.answering import Hook
 from reread.run.hook.evidence import keep_refusal
 from reread.run.hook.stop import reread_in_time
-from reread.run.recovery.repairing import Sender
-from reread.run.session import Reread, Session
+from reread.run.reading.rereading import Reread
+from reread.run.recovery.sender import Sender
+from reread.run.session import Session
 from reread.store import events as ev
 from reread.values.columns import Column
 from reread.values.fields import ABSENT, Spread, reach

@@ -16,7 +16,7 @@ def start(hook: Hook) -> Reply:
     journal = hook.find_run()
     if not hook.environ.get("REREAD_OPERATION_ID") and (journal is None or journal.finished):
         try:
-            journal = unfinished_run(hook.store, hook.folder) if hook.event.session else None
+            journal = unfinished_run(hook.store, hook.folder, hook.environ) if hook.event.session else None
         except RefusedError as refusal:
             return replies.tell(f"reread joined no run, and checks nothing here: {refusal}")
     return {} if journal is None or journal.finished else _join(hook, journal)

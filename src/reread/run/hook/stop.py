@@ -7,7 +7,8 @@ from reread.report.prompt import plan_prompt
 from reread.report.reports import Plan, Report
 from reread.run.deadline import OutOfTimeError
 from reread.run.hook.answering import Hook
-from reread.run.session import Reread, Session
+from reread.run.reading.rereading import Reread
+from reread.run.session import Session
 from reread.store import events as ev
 
 _MOST_BLOCKS = 3

@@ -42,9 +42,9 @@ class Reader:
         self._direct: dict[str, Request] = {}  # for direct reads, which need the same on-demand fields
 
     def address(self, name: str) -> str:
-        """A salted hash of where a source is now. Raises ReadError if that cannot be told."""
+        """Where a source is now. Raises ReadError if that cannot be told."""
         try:
-            return address_hash(self.sources[name].address(self.request), self.sealed.salt)
+            return self.sources[name].address(self.request)
         except (Exception, SystemExit) as error:
             gap = gap_of(error)
             raise ReadError(gap.reason, transient=gap.transient) from None

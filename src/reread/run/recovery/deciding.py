@@ -6,7 +6,8 @@ from dataclasses import replace
 from reread.errors import RefusedError, UsageError, suggest
 from reread.judge.findings import Finding
 from reread.run.reading.reader import redactor_for
-from reread.run.session import Reread, Session
+from reread.run.reading.rereading import Reread
+from reread.run.session import Session
 from reread.store import events as ev
 from reread.store.verdicts import load_verdict
 

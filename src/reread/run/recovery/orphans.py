@@ -81,7 +81,29 @@ def require_no_agent(session: "Session", lock: Lock, what: str) -> None:
             f"It was started by {_worker(started.holder)}, which lost contact. {_way_out(name, 'both')}."
         )
     if (started := journal.open_agent) and started.holder:
-        _end_agent(session, started)
+        end_agent(session, started)
+
+
+def end_dead_agent(session: "Session") -> None:
+    """Only its own machine can prove its death, and the others wait for that."""
+    started = session.journal().open_agent
+    if not (started and started.holder) or not (lock := session.store.locks.take(session.agent_lock_name)):
+        return
+    try:
+        if session.journal().open_agent == started and lock.outlives(started.holder):
+            end_agent(session, started)
+    finally:
+        lock.release()
+
+
+def end_agent(session: "Session", started: ev.AgentStarted) -> None:
+    """Its listener died with its worker, so what it said last may be lost. An end alone would hide that."""
+    events = session.journal().events
+    since = events[events.index(started) :]
+    listeners = [event.by for event in since if isinstance(event, ev.Listened) and event.by != "hook"]
+    if listeners[-1:] == ["run"]:
+        session.append(ev.Listened(at=session.now(), by="run", lost=True))
+    session.append(ev.AgentEnded(at=session.now(), stopped="interrupted", holder=started.holder))
 
 
 def declare_stopped(session: "Session") -> list[str]:
@@ -98,7 +120,7 @@ def declare_stopped(session: "Session") -> list[str]:
         if journal.open_agent and (lock := session.store.locks.take(session.agent_lock_name)):
             try:
                 if started := session.journal().open_agent:
-                    _end_agent(session, started)
+                    end_agent(session, started)
                     ended.append("the agent")
             finally:
                 lock.release()
@@ -149,10 +171,6 @@ def _end(session: "Session", lock: Lock, attempt: ev.Attempted, failure: str) ->
 def _end_claim(attempt: ev.Attempted) -> str | None:
     """An attempt ends once: a second end would be taken for that of the item's next attempt."""
     return f"{attempt.item}/end/{attempt.holder}/{attempt.at!r}" if attempt.holder else None
-
-
-def _end_agent(session: "Session", started: ev.AgentStarted) -> None:
-    session.append(ev.AgentEnded(at=session.now(), stopped="interrupted", holder=started.holder))
 
 
 @contextmanager

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from reread.errors import StoreError, UsageError
 from reread.recovery.restore import Restoration, locate, put_back, restorations, set_aside
 from reread.report.result import Restored
-from reread.run.session import Reread, Session
+from reread.run.reading.rereading import Reread
+from reread.run.session import Session
 from reread.store import events as ev
 from reread.store.folders import private_folder, store_errors
 from reread.store.locks import require_held

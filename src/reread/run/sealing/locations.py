@@ -1,4 +1,4 @@
-"""Whether a local path still leads where it did at `begin`.
+"""Whether a local path, or an address on loopback, still leads where it did at `begin`.
 
 The evidence is about the mount that holds a path, not about what is at the path: there, a folder that was
 deleted or replaced is a finding. On any other mount, it is unknown.
@@ -6,21 +6,29 @@ deleted or replaced is a finding. On any other mount, it is unknown.
 
 import hashlib
 import os
+import re
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 
 from reread.run.sealing import machine
 from reread.store.events import Location
+from reread.store.journal import Journal
+from reread.store.store import Store
 
 SAME_FOLDERS = "REREAD_SAME_FOLDERS"
+# As the start of a word of an address. No host at all is a database's socket.
+_LOOPBACK = (
+    r"(?i)([^@/]*@)?(([\w.-]+\.)?localhost\.?|127(\.\d+){3}|0\.0\.0\.0|\[?::(1|ffff:127[\d.]+)?\]?"
+    r"|host\.(docker|containers)\.internal|)(:\d+)?(/|$)"
+)
 
 
 class Here:
     """This machine, as of now."""
 
-    def __init__(self, salt: bytes, environ: Mapping[str, str]) -> None:
-        self._salt, self._environ = salt, environ
+    def __init__(self, salt: bytes, environ: Mapping[str, str], store: Store | None = None) -> None:
+        self._salt, self._environ, self._store = salt, environ, store
 
     def locate(self, path: Path) -> Location:
         return self._look(Path(os.path.realpath(path)))
@@ -47,9 +55,21 @@ class Here:
             f"Verify where it began, mount its share, or see {SAME_FOLDERS}"
         )
 
+    def has_loopback_of(self, then: Location) -> bool:
+        one, other = then.machine, self._marks
+        if one.get("boot") == other.get("boot") and "network" in one.keys() & other.keys():
+            return one["network"] == other["network"]
+        return _is_same_machine(one, other)
+
     @cached_property
     def _marks(self) -> dict[str, str]:
-        return {name: self._hash(value) for name, value in machine.marks().items()}
+        marks = machine.marks()
+        # A fleet's containers work side by side. With the embedded store, one takes another's place.
+        if self._store and self._store.server:
+            marks["network"] = machine.network()
+        elif self._store:
+            marks["home"] = machine.local_folder(self._store.home)
+        return {name: self._hash(value) for name, value in marks.items() if value}
 
     def _look(self, path: Path) -> Location:
         # A link that has since taken a folder's place is something in the folder above it.
@@ -81,6 +101,23 @@ class Here:
         return text and hashlib.blake2b(os.fsencode(text), key=self._salt, digest_size=8).hexdigest()
 
 
+def folders_here(journal: Journal, store: Store, environ: Mapping[str, str]) -> list[str]:
+    """A run's contract folder and working folder, less those whose name means another folder here."""
+    begun, seal = journal.begun, journal.seal
+    folders = {"folder": seal.folder, "working_folder": begun.working_folder}
+    if not store.server:  # all its runs are its user's
+        return list(folders.values())
+    here, sealed = Here(bytes.fromhex(begun.salt), environ, store), seal.locations
+    return [path for name, path in folders.items() if not here.doubt(sealed.get(name, sealed.get("folder")))]
+
+
+def is_loopback(address: str) -> bool:
+    """Of a source's address, which starts with its server or holds it as its first URL."""
+    if url := re.search(r"://(\S+)", address):
+        return bool(re.match(_LOOPBACK, url[1]))
+    return any(re.match(_LOOPBACK, word) for word in address.split() if not word.startswith(("/", "\\")))
+
+
 def _is_same_machine(then: dict[str, str], now: dict[str, str]) -> bool:
     """Containers on one kernel count as one machine. Their mounts tell them apart."""
 
@@ -94,7 +131,7 @@ def _is_same_machine(then: dict[str, str], now: dict[str, str]) -> bool:
     if any(name.startswith("hardware") and not agree(name) for name in then.keys() & now.keys()):
         return False
     # An image gives its id, or its lack of one, to every machine that is made from it.
-    return agree("host") or (agree("id") and agree("root"))
+    return agree("host") or agree("home") or (agree("id") and agree("root"))
 
 
 def _is_same_mount(then: Location, now: Location) -> bool:

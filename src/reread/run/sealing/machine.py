@@ -14,6 +14,7 @@ _HARDWARE = ("/sys/class/dmi/id/product_uuid", "/sys/class/dmi/id/board_asset_ta
 _SHARES = ("nfs", "nfs4", "cifs", "smb3", "ceph", "lustre", "fuse.glusterfs", "fuse.sshfs")
 _LOOPBACK = re.compile(r"(//|\\\\|[^@/]*@)?(localhost\b|127\.|\[?::1\b|wsl[.$]|[.?]\\)", re.IGNORECASE)
 _STATX_BTIME = 0x800
+_SO_NETNS_COOKIE = 71
 
 
 @dataclass(frozen=True)
@@ -26,15 +27,33 @@ class Mount:
 
 def marks() -> dict[str, str]:
     """Those that this system has."""
-    root = identity(Path("/"), mount_of(Path("/")))
     found = {
         "id": _machine_id(),
         "boot": _text("/proc/sys/kernel/random/boot_id"),
         "host": os.environ.get("COMPUTERNAME", "") if sys.platform == "win32" else os.uname().nodename,
-        "root": "" if root.endswith(" ") else root,  # without a birth time, every disk's is alike
+        "root": local_folder(Path("/")),
     }
     found |= {f"hardware {number}": _text(path) for number, path in enumerate(_HARDWARE)}
     return {name: value for name, value in found.items() if value}
+
+
+def local_folder(path: Path) -> str:
+    """Its identity, if no other machine can see it. Without a birth time, every disk's folders are alike."""
+    mount = mount_of(path)
+    found = identity(path, mount)
+    return "" if found.endswith(" ") or mount.share or mount.kind in _SHARES else found
+
+
+def network() -> str:
+    """Which loopback this process has, among those of one boot. Each container has its own."""
+    import socket
+
+    found = ""
+    with suppress(OSError):
+        found = os.readlink("/proc/self/ns/net")  # a later container may get this number again
+        with socket.socket() as unbound:
+            found += unbound.getsockopt(socket.SOL_SOCKET, _SO_NETNS_COOKIE, 8).hex()
+    return found
 
 
 def identity(path: Path, mount: Mount) -> str:

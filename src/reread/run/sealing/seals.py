@@ -12,7 +12,7 @@ from reread.errors import ReadError
 from reread.limits import MIB
 from reread.run.context import Context
 from reread.run.reading.reader import Reader, address_hash, outside_parts
-from reread.run.sealing.locations import Here
+from reread.run.sealing.locations import Here, is_loopback
 from reread.sources.request import Request
 from reread.store.events import Location, Seal
 from reread.store.journal import Journal
@@ -40,6 +40,8 @@ def locations(reader: Reader, files: Iterable[str]) -> dict[str, Location]:
     folder, here = reader.request.folder, _here(reader)
     paths = {"folder": folder} | {f"files.{name}": folder / name for name in files}
     paths |= {f"sources.{name}": path for name in reader.sources for path in reader.paths(name)[:1]}
+    if reader.context.store.server and (working := Path.cwd()) != folder:
+        paths["working_folder"] = working
     return {name: here.locate(path) for name, path in paths.items()}
 
 
@@ -55,7 +57,7 @@ def is_as_sealed(reader: Reader, seal: Seal, path: Path) -> bool:
 
 def is_elsewhere(context: Context, journal: Journal) -> bool:
     """Whether a run's folder cannot be shown to be the one at that path here."""
-    here = Here(bytes.fromhex(journal.begun.salt), context.environ)
+    here = Here(bytes.fromhex(journal.begun.salt), context.environ, context.store)
     return here.doubt(journal.seal.locations.get("folder")) is not None
 
 
@@ -123,7 +125,7 @@ def addresses(reader: Reader) -> dict[str, str]:
     found = {}
     for place in outside_parts(reader.sealed):
         try:
-            found[".".join(place)] = _address(reader, place)
+            found[".".join(place)] = _digest(reader, _address(reader, place))
         except ReadError as error:
             raise contract.error(place, f"{reader.redactor.text(str(error))}.") from None
     return found
@@ -134,13 +136,30 @@ def moved(reader: Reader, seal: Seal, *place: str) -> Gap | None:
     if why := _out_of_reach(reader, seal, place):
         return Gap(why)
     try:
-        if _address(reader, place) == seal.addresses.get(".".join(place)):
-            return None
+        address = _address(reader, place)
     except ReadError as error:
         return Gap(reader.redactor.text(str(error)), error.transient)
+    if _digest(reader, address) == seal.addresses.get(".".join(place)):
+        then = seal.locations.get("folder")
+        if then and address and is_loopback(address) and not _here(reader).has_loopback_of(then):
+            return Gap(
+                "it is on loopback, and the run began on another machine or in another container. Verify "
+                "there. For later runs, give it a host name that means the same system on every worker"
+            )
+        return None
     names = sorted(set(_variables(outside_parts(reader.sealed)[place])))
     hint = f": check {', '.join(names)}" if names else ""
     return Gap(f"its address is not the one that was sealed at `begin`{hint}")
+
+
+def barred_sources(reader: Reader, seal: Seal, changed: tuple[str, ...]) -> dict[str, Gap]:
+    barred = {}
+    for name, source in reader.sources.items():
+        if changed and any(runs_tampered(argv, reader.request, changed) for argv in source.commands()):
+            barred[name] = Gap("its script differs from its sealed copy, so it was not run")
+        elif gap := moved(reader, seal, "sources", name):
+            barred[name] = gap
+    return barred
 
 
 def _out_of_reach(reader: Reader, seal: Seal, place: tuple[str, ...]) -> str | None:
@@ -171,10 +190,14 @@ def _differing(seal: Seal, among: Collection[str] | None = None) -> Iterator[str
 
 
 def _here(reader: Reader) -> Here:
-    return Here(reader.sealed.salt, reader.context.environ)
+    return Here(reader.sealed.salt, reader.context.environ, reader.context.store)
 
 
-def _address(reader: Reader, place: tuple[str, ...]) -> str:
+def _digest(reader: Reader, address: str | None) -> str:
+    return "" if address is None else address_hash(address, reader.sealed.salt)
+
+
+def _address(reader: Reader, place: tuple[str, ...]) -> str | None:
     contract = reader.sealed.contract
     if place[0] == "sources":
         return reader.address(place[1])
@@ -184,12 +207,12 @@ def _address(reader: Reader, place: tuple[str, ...]) -> str:
         return reader.address(job.source.name)
     url = job.url if job else repair.http.url if repair and repair.http else None
     if url is None:
-        return ""
+        return None
     from reread.sources.http.calls import build_call
 
     blanks = {part.name: "-" for part in split(url) if isinstance(part, Placeholder)}
     call = build_call(reader.request, url, more=blanks)
-    return address_hash(reader.redactor.text(call.url.partition("?")[0]), reader.sealed.salt)
+    return reader.redactor.text(call.url.partition("?")[0])
 
 
 def _variables(written: object) -> Iterator[str]:

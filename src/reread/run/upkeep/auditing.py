@@ -19,8 +19,8 @@ from reread.reading import Reading
 from reread.report.audits import Audit
 from reread.run.context import Context
 from reread.run.reading.reader import Reader, address_hash
-from reread.run.sealing.seals import tampered
-from reread.run.session import Session, barred_sources
+from reread.run.sealing.seals import barred_sources, tampered
+from reread.run.session import Session
 from reread.run.upkeep.listing import list_runs, outlines
 from reread.run.upkeep.recording import shown_read
 from reread.store import events as ev

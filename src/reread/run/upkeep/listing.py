@@ -4,6 +4,8 @@ from pathlib import Path
 
 from reread.errors import UsageError
 from reread.report.runs import Listed, Status
+from reread.run.context import Context
+from reread.run.sealing.locations import folders_here
 from reread.store import events as ev
 from reread.store.journal import Journal
 from reread.store.store import Store
@@ -22,18 +24,21 @@ def list_runs(store: Store) -> list[Listed]:
     return [_listed(journal) for journal in reversed(outlines(store))]
 
 
-def is_here(run: Listed, folder: Path) -> bool:
-    return str(folder) in (run.working_folder, run.contract_folder)
+def runs_here(context: Context, folder: Path) -> list[Listed]:
+    """Newest first."""
+    return [_listed(each) for each in reversed(outlines(context.store)) if _is_here(context, each, folder)]
 
 
-def only_open_run(store: Store, folder: Path) -> str:
-    runs = list_runs(store)
-    opened = [run for run in runs if run.status == "open"]
-    here = [run for run in opened if is_here(run, folder)]
+def only_open_run(context: Context, folder: Path) -> str:
+    journals = outlines(context.store)[::-1]
+    here = [_listed(each) for each in journals if not each.closed and _is_here(context, each, folder)]
     if len(here) == 1:
         return here[0].operation_id
     # After `close`, the run that is meant is far more often this folder's last than another folder's.
-    candidates = here or [*(run for run in runs if is_here(run, folder)), *opened]
+    candidates = here or [
+        *(_listed(each) for each in journals if each.closed and _is_here(context, each, folder)),
+        *(_listed(each) for each in journals if not each.closed),
+    ]
     if not candidates:
         raise UsageError(
             "no run is open: give the id of one from `reread runs`, or start with `reread begin`."
@@ -46,6 +51,11 @@ def only_open_run(store: Store, folder: Path) -> str:
     if len(candidates) > _MOST_CANDIDATES:
         lines.append(f"  and {len(candidates) - _MOST_CANDIDATES:,} more, in `reread runs --all`")
     raise UsageError("\n".join([f"{lead}. Give the id of one of these:", *lines]))
+
+
+def _is_here(context: Context, journal: Journal, folder: Path) -> bool:
+    is_named = str(folder) in (journal.begun.working_folder, journal.seal.folder)
+    return is_named and str(folder) in folders_here(journal, context.store, context.environ)
 
 
 def _standing(run: Listed) -> str:

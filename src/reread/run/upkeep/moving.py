@@ -9,6 +9,7 @@ from typing import cast
 
 from reread.errors import RefusedError, UsageError
 from reread.run.context import Context
+from reread.run.recovery.orphans import end_agent, end_orphans
 from reread.run.sealing.beginning import check_arguments
 from reread.run.session import Session
 from reread.store import events as ev
@@ -36,7 +37,9 @@ def export_run(session: Session, path: Path, *, hand_over: bool) -> bool:
     with _new_archive(path) as archive, session.locked(), session.using_snapshots():
         if session.journal().closed is None:
             session.take_agent_lock("another store").release()
-            if sending := session.end_orphans():
+            if dead := session.journal().open_agent:  # the other store could not prove it
+                end_agent(session, dead)
+            if sending := end_orphans(session):
                 raise RefusedError(f"{name} cannot be handed over yet: {sending.reason}.")
             # First, so that a damaged snapshot or a full disk leaves the run open here.
             _add_blobs(archive, session, session.journal())

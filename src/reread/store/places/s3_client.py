@@ -43,7 +43,7 @@ def client_for(bucket: str, environ: Mapping[str, str]) -> Any:
     try:
         return open_client(options, Request(folder=Path(), environ=environ))
     except ReadError as error:
-        if "`" not in str(error):
+        if "`" not in str(error) or isinstance(error.__context__, ImportError):
             raise
         # It names a source's options.
         raise ReadError(

@@ -30,6 +30,8 @@ def check(root, offices, outcome):
                 outcome.counts[first] += second
             elif name := next((name for words, name in _STOPS.items() if words in second), None):
                 outcome.counts[name] += 1
+            elif "cannot be reached" in second and outcome.counts["crashes of PostgreSQL"]:
+                outcome.counts["commands that began while PostgreSQL was down"] += 1
             elif first != "RefusedError":
                 outcome.violations.append(("error", second))
     outcome.counts["runs that several workers wrote to"] = sum(len(each) > 1 for each in workers.values())

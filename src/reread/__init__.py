@@ -4,12 +4,12 @@ The names here, in `reread.plugin` and in `reread.temporal` are the public API. 
 between releases.
 """
 
-import importlib
-from typing import TYPE_CHECKING, Any
+import importlib as _importlib
+import typing as _typing
 
 from reread.errors import ContractError, RefusedError, RereadError, StoreError, UsageError
 
-if TYPE_CHECKING:
+if _typing.TYPE_CHECKING:
     from reread.report.reports import Plan, Report
     from reread.run.api import Run, begin, load, verify
 
@@ -28,12 +28,12 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> _typing.Any:
     # Late, so that importing one small module does not import them all.
     if name not in __all__:
         raise AttributeError(f"module 'reread' has no attribute {name!r}")
-    return getattr(importlib.import_module("reread.run.api"), name)
+    return getattr(_importlib.import_module("reread.run.api"), name)
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return list(__all__)

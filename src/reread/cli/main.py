@@ -11,7 +11,7 @@ from typing import NoReturn
 import click
 
 from reread.cli.naming import WORDS
-from reread.errors import RefusedError, RereadError
+from reread.errors import ContractError, RefusedError, RereadError, StoreError
 
 # In the order of `--help`. A module is imported only when its command runs.
 SECTIONS = {
@@ -117,7 +117,8 @@ def _execute(arguments: list[str]) -> int:
     except RefusedError as error:
         return fail("refused", str(error), "RefusedError", 13)
     except RereadError as error:
-        return fail("error", str(error), type(error).__name__, 2)
+        public = isinstance(error, ContractError | StoreError)
+        return fail("error", str(error), type(error).__name__ if public else "UsageError", 2)
     except (click.Abort, KeyboardInterrupt):
         return fail("interrupted", "nothing is lost: run the command again.", "Interrupted", 130)
     except OSError as error:

@@ -24,6 +24,8 @@ from reread.sources.request import Request
 from reread.tables import Batch, Gap, Shape
 from reread.values.types import Formula, Record, Secret, Unreadable, fold
 
+__all__ = ["CHECKS", "Subject", "fingerprint_folder"]
+
 
 class ConformanceError(AssertionError):
     """The source broke a rule that a verdict depends on."""

@@ -1,0 +1,1 @@
+echo "$1,$2,posted,$REREAD_OPERATION_ID" >>refunds.csv

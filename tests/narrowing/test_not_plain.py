@@ -140,3 +140,22 @@ def test_a_lost_file_names_the_one_that_may_have_overwritten_it(tmp_path, save, 
         (folder / old).unlink() if old in ("a", "3") else (folder / old).rename(folder / new)
     found = agreed(run)["findings"]
     assert [each["message"].partition("perhaps ")[2] for each in found] == ["by b at in (1).pdf", ""]
+
+
+@pytest.mark.parametrize(
+    ("now", "changed"), [("0.10000000000000000001", []), ("0.10000000000000000002", ["K3"])]
+)
+def test_a_long_fraction_is_compared_to_its_last_digit(begin, tmp_path, now, changed):
+    def lines(third, numbers):
+        rates = {n: third if n == 3 else f"{n}.123456789012" for n in numbers}
+        return "".join(f'{{"id": "K{n}", "rate": {rate}, "on": true}}\n' for n, rate in rates.items())
+
+    (tmp_path / "rates.jsonl").write_text(lines("0.10000000000000000001", range(12)))
+    sources = {"t": {"type": "table", "path": tmp_path / "rates.jsonl", "key": "id"}}
+    run = reread.begin(
+        {"reread": 1, "task": "A task.", "sources": sources, "require": {}}, home=tmp_path / "home"
+    )
+    (tmp_path / "rates.jsonl").write_text(lines(now, reversed(range(12))))
+    assert [each["key"]["id"] for each in agreed(run)["findings"]] == changed
+    (table,) = run._session.verify(wait=False).judgement.case.tables
+    assert len(table.left[0]) == len(changed)

@@ -17,11 +17,12 @@ from typing import Any
 from reread.contract.model import Ref
 from reread.judge.moves import COPY_MARK, free_fields
 from reread.judge.watched import Watched
-from reread.narrowing.cells import NOTHING, Cell, Level, bucket_hash, composed, digest, literal
+from reread.narrowing.cells import NOTHING, Cell, Level, bucket_hash, composed, digest
 from reread.narrowing.clusters import Cluster, NotPlainError, makes
 from reread.narrowing.database import Database
 from reread.narrowing.demands import Demand, Demands, demands_of, least_level
 from reread.narrowing.scans import Scan
+from reread.scanning import literal
 
 _MOST_FIELDS = 500
 

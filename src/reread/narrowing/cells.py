@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
 
+from reread.scanning import literal
 from reread.values.codec import TAG, encode
 from reread.values.columns import LITERAL, Column
 from reread.values.equality import BOOLEANS
@@ -101,10 +102,6 @@ def constant(value: Value) -> Cell:
     if isinstance(value, str):
         return Cell(text=literal(value), sample=value)
     return Cell(raw=NOTHING if value is None else literal(encode(value).decode()), sample=value)
-
-
-def literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
 
 
 def digest(forms: list[str], salt: str = "", *, composing: bool = False) -> str:

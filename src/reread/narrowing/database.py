@@ -11,9 +11,9 @@ from typing import Any
 
 from reread import limits
 from reread.errors import StoreError
-from reread.narrowing.cells import literal
 from reread.narrowing.clusters import NotPlainError
 from reread.narrowing.scans import Scan
+from reread.scanning import literal
 from reread.tables import Table, TableFile
 from reread.values.codec import encode_records
 from reread.values.globs import escape_glob

@@ -10,9 +10,10 @@ from reread.contract.model import Conditions, Count, Ref, Rule, Template
 from reread.judge.bindings import RowField
 from reread.judge.items import Items
 from reread.judge.rules import Rules
-from reread.narrowing.cells import NOTHING, WHOLE, Cell, Level, constant, is_writable, literal, trimmed
+from reread.narrowing.cells import NOTHING, WHOLE, Cell, Level, constant, is_writable, trimmed
 from reread.narrowing.clusters import Cluster, NotPlainError, makes
 from reread.narrowing.scans import Scan
+from reread.scanning import literal
 from reread.values.placeholders import Placeholder
 from reread.values.types import Value
 

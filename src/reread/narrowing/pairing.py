@@ -137,7 +137,7 @@ def _after_work(e: int, demands: Demands) -> list[str]:
             f"case when not ({_NEW}) then m{e} end as x{e}",
             f"coalesce(news.c{e}, olds.c{e}) as c{e}",
             f"case when not ({_OLD}) then xor(w{e}, news.r{e}) end as y{e}",
-            f"olds.r{e} as left{e}",
+            f"olds.r{e} as went{e}",
             f"case when not ({_OLD}) then news.r{e} end as came{e}",
         ]
     crowd = [f"g{e}", f"m{e}"] if demands.crowded else []
@@ -174,8 +174,8 @@ def _join_items(boiler: Boiler, demands: Demands) -> None:
         hashes["x"] = f"xor({hashes['m']}, {hashes['w']})"
     elif "w" in hashes:
         t = boiler.cluster.tables.index(demands.items.table)
-        joined += f" left join {_sole(t, e, [f'left{e}'])} on x{e} = {hashes['m']}"
-        hashes |= {"x": hashes["m"], "y": f"xor({hashes['w']}, left{e})"}
+        joined += f" left join {_sole(t, e, [f'went{e}'])} on x{e} = {hashes['m']}"
+        hashes |= {"x": hashes["m"], "y": f"xor({hashes['w']}, went{e})"}
     if not demands.plain:
         hashes |= {name: f"case when false then {hashes[name]} end" for name in "xy" if name in hashes}
     columns = ", ".join(f"{sql} as {name}" for name, sql in hashes.items() if not name.startswith("l"))

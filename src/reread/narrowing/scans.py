@@ -1,12 +1,11 @@
-"""A stored table as something that DuckDB can scan. Nothing is sniffed, so no row is dropped."""
+"""A stored table as something that DuckDB can scan."""
 
 from itertools import islice
 
-from reread import limits
 from reread.judge.views import View
-from reread.narrowing.cells import NOTHING, Cell, literal
+from reread.narrowing.cells import NOTHING, Cell
+from reread.scanning import csv_cells, json_fields, number_as_spelled, text_in
 from reread.tables import Table
-from reread.values.globs import escape_glob
 from reread.values.types import Value
 
 _SAMPLED = 50
@@ -14,6 +13,7 @@ _SAMPLED = 50
 _ROUNDED = r"'[:,\[]-?([0-9]{19}|[0-9.]+[eE]|[0-9]{8,}[.][0-9]{2}|[0-9]+[.][0-9]{8}|[0-9]{15,}[.])'"
 # DuckDB's `nfc_normalize` cuts text short at a null character.
 _ODD = r"""'\\u00(00|1[ef])|"[$]reread":\["(unreadable|bytes|mapping)"'"""
+_NO_NUMBER = r"""'^([tf]|[{]"[$]reread":\["(date|datetime|time|secret)")'"""
 
 
 class Scan:
@@ -42,28 +42,18 @@ class Scan:
         file = self.table.file
         if file is None or not self.table.count:
             return "(select 1 where false)"
-        path = literal(escape_glob(str(file.path())))
-        fixed = (
-            "auto_detect = false, header = false, new_line = '\\n', max_line_size = "
-            f"{limits.NARROWED_LINE_BYTES}"
-        )
         if file.delimiter is not None:
-            columns = ", ".join(f"c{n}: 'VARCHAR'" for n in range(len(self.table.fields)))
-            dialect = f"delim = {literal(file.delimiter)}, quote = '\"', escape = '\"'"
-            return f"read_csv({path}, {fixed}, {dialect}, columns = {{{columns}}})"
-        lines = (
-            f"read_csv({path}, {fixed}, delim = chr(1), quote = '', escape = '', columns = "
-            f"{{line: 'VARCHAR'}})"
-        )
-        pointers = [literal("/" + name.replace("~", "~0").replace("/", "~1")) for name in self.asked or ["_"]]
-        parts = [f"regexp_matches(line, {_ROUNDED}) as rounded", f"regexp_matches(line, {_ODD}) as marked"]
-        cells = ["rounded", "marked"]
-        for n in self.asked.values():
-            is_text = f"starts_with(v[{n}], '\"')"
-            unquoted = f"case when contains(v[{n}], '\\') then v[{n}]::json ->> '$' else v[{n}][2:-2] end"
-            cells += [
-                f"case when {is_text} then {unquoted} end as t{n}",
-                f"case when not {is_text} and v[{n}] <> 'null' then v[{n}] end as r{n}",
-            ]
-        parts.append(f"json_extract(line, [{', '.join(pointers)}])::varchar[] as v")
+            return csv_cells(file, len(self.table.fields))
+        flags = f"regexp_matches(line, {_ROUNDED}) as long, regexp_matches(line, {_ODD}) as marked"
+        parts, cells, inexact = ["long", "marked"], ["marked"], ["false"]
+        for name, n in self.asked.items():
+            raw = f"case when not starts_with(v[{n}], '\"') and v[{n}] <> 'null' then v[{n}] end"
+            spelled = f"case when long and ascii(v[{n}]) between 45 and 57 then {number_as_spelled(name)} end"
+            parts += [f"{text_in(f'v[{n}]')} as t{n}", f"{raw} as read{n}", f"{spelled} as spelled{n}"]
+            cells += [f"t{n}", f"coalesce(spelled{n}, read{n}) as r{n}"]
+            inexact.append(
+                f"spelled{n} is null and coalesce(not regexp_matches(read{n}, {_NO_NUMBER}), false)"
+            )
+        cells.append(f"case when long then {' or '.join(inexact)} else false end as rounded")
+        lines = f"(select *, {flags} from {json_fields(file, self.asked or ['_'])})"
         return f"(select {', '.join(cells)} from (select {', '.join(parts)} from {lines}))"

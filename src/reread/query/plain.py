@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from reread.query.cells import Cells
+from reread.scanning import literal
 from reread.values.codec import TAG
 
 _WHOLE = "-?(0|[1-9][0-9]{0,39})"
@@ -59,10 +60,6 @@ def typed_cases(raw: str, spelling: str) -> list[Case]:
         tagged(dt.datetime, rf"{_DAY}T{_CLOCK}(\.[0-9]{{6}})?(\+00:00)?"),
         Case(_is(spelling, rf"{_WHOLE}\.[0-9]+"), Decimal, spelling),
     ]
-
-
-def literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
 
 
 def _is(text: str, pattern: str) -> str:

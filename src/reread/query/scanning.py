@@ -1,4 +1,4 @@
-"""Letting DuckDB read a stored table by itself. Nothing is sniffed, so no row is dropped."""
+"""Letting DuckDB load a stored table by itself, but for its odd rows."""
 
 from array import array
 from collections.abc import Mapping
@@ -10,10 +10,10 @@ import duckdb
 from reread import limits
 from reread.judge.views import View
 from reread.query.cells import Cells
-from reread.query.plain import Case, literal, text_cases, typed_cases
+from reread.query.plain import Case, text_cases, typed_cases
+from reread.scanning import csv_cells, json_fields, literal, number_as_spelled, text_in
 from reread.tables import Table, TableFile
-from reread.values.codec import TAG, encode
-from reread.values.globs import escape_glob
+from reread.values.codec import TAG
 
 _FEWEST_RECORDS = 1_000  # Python loads fewer in the time that DuckDB takes to plan
 _MOST_FIELDS = 200
@@ -74,43 +74,20 @@ def _count_kinds(database: Any, target: str, n: int, cases: list[Case], cells: C
 
 def _from_csv(file: TableFile, table: Table, cells: Mapping[str, Cells]) -> tuple[str, list[list[Case]]]:
     places = {name: f"c{n}" for n, name in enumerate(table.fields)}
-    columns = ", ".join(f"c{n}: 'VARCHAR'" for n in range(len(table.fields)))
-    options = f"delim = {literal(file.delimiter or '')}, quote = '\"', escape = '\"', columns = {{{columns}}}"
     cases = [text_cases(places.get(name, "null::varchar"), each) for name, each in cells.items()]
-    return f"(select *, false as marked from {_read(file, options)})", cases
+    return f"(select *, false as marked from {csv_cells(file, len(table.fields))})", cases
 
 
 def _from_json(file: TableFile, _: Table, cells: Mapping[str, Cells]) -> tuple[str, list[list[Case]]]:
-    lines = _read(file, "delim = chr(1), quote = '', escape = '', columns = {line: 'VARCHAR'}")
-    pointers = ", ".join(literal("/" + name.replace("~", "~0").replace("/", "~1")) for name in cells)
     raws = ", ".join(f"nullif(v[{n + 1}], 'null') as r{n}" for n in range(len(cells)))
     parts, cases = [], []
     for n, (name, each) in enumerate(cells.items()):
-        is_text = f"starts_with(r{n}, '\"')"
-        unquoted = f"case when contains(r{n}, '\\') then r{n}::json ->> '$' else r{n}[2:-2] end"
-        parts.append(f"case when {is_text} then {unquoted} end as t{n}")
+        parts.append(f"{text_in(f'r{n}')} as t{n}")
         is_fraction = f"ascii(r{n}) between 45 and 57 and contains(r{n}, '.')"
-        parts.append(f"case when {is_fraction} then {_spelling(name)} end as s{n}")
+        parts.append(f"case when {is_fraction} then {number_as_spelled(name)} end as s{n}")
         as_text = f"(r{n} is null or t{n} is not null)"
         texts = [c._replace(condition=f"{as_text} and {c.condition}") for c in text_cases(f"t{n}", each)]
         cases.append(texts + typed_cases(f"r{n}", f"s{n}"))
-    extracted = f"(select line, json_extract(line, [{pointers}])::varchar[] as v from {lines})"
+    extracted = json_fields(file, cells)
     marked = "starts_with(line, " + literal(f'{{"{TAG}"') + ") as marked"  # the whole record is tagged
     return f"(select *, {marked}, {', '.join(parts)} from (select line, {raws} from {extracted}))", cases
-
-
-def _spelling(name: str) -> str:
-    """A fraction as it stands in the line: DuckDB's JSON reader rounds it, and drops its last zeros.
-
-    Null unless the field's name is there only once, so that it cannot be that of a nested field.
-    """
-    label = literal(f"{encode(name).decode()}:")
-    rest = f"substr(line, instr(line, {label}) + length({label}))"
-    return f"case when not contains({rest}, {label}) then rtrim(split_part({rest}, ',', 1), '}}') end"
-
-
-def _read(file: TableFile, options: str) -> str:
-    return (
-        f"read_csv({literal(escape_glob(file.path()))}, auto_detect = false, header = false, "
-        f"new_line = '\\n', max_line_size = {limits.NARROWED_LINE_BYTES}, {options})"
-    )

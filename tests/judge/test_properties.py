@@ -12,10 +12,10 @@ from support.worlds import BLIND, OP, SALT, World
 
 from reread.contract.conditions import ConditionReader
 from reread.contract.texts import Placeholders
-from reread.judge.bindings import Bindings
-from reread.judge.conditions import meets
-from reread.judge.index import Index
-from reread.judge.views import View
+from reread.judge.matching.bindings import Bindings
+from reread.judge.matching.conditions import meets
+from reread.judge.matching.index import Index
+from reread.judge.matching.views import View
 from reread.tables import ColumnType, Gap, Table
 from reread.values.secrets import hide
 from reread.values.types import Formula

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import reread
 from reread.judge.items import Item
-from reread.judge.ranges import Bound, Ranges
+from reread.judge.matching.ranges import Bound, Ranges
 from reread.values.columns import LITERAL, Column
 from reread.values.equality import at_least
 from reread.values.types import Unreadable

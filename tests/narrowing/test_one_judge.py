@@ -12,7 +12,8 @@ from support.tangled_tasks import FolderTask, TangledTask
 
 import reread
 from reread import limits
-from reread.judge import folds, slices
+from reread.judge import slices
+from reread.judge.effects import folds
 from reread.recovery.plan import make_plan
 
 SEEDS = int(os.environ.get("NARROWING_SEEDS", "80"))

@@ -9,7 +9,7 @@ from support.http_server import Server
 
 from reread import ContractError, limits
 from reread.errors import ReadError
-from reread.judge.views import View
+from reread.judge.matching.views import View
 from reread.query import engine, run_query
 from reread.tables import ColumnType, Shape, Table
 from reread.values.types import Unreadable

@@ -10,7 +10,7 @@ import pytest
 
 from reread import limits
 from reread.errors import ReadError, StoreError
-from reread.judge.views import View
+from reread.judge.matching.views import View
 from reread.query import results, run_query, scanning
 from reread.store.blobs import FolderBlobs
 from reread.store.snapshots import TableWriter

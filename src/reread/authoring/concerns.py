@@ -9,12 +9,12 @@ from typing import Any, Literal
 from reread import limits
 from reread.authoring.columns import ambiguous, words_of
 from reread.authoring.writing import inline
-from reread.judge.bindings import leaves
 from reread.judge.case import Case
 from reread.judge.findings import label_of, quoted
 from reread.judge.items import Item, Items
+from reread.judge.matching.bindings import leaves
+from reread.judge.matching.views import View
 from reread.judge.verdict import Judgement
-from reread.judge.views import View
 from reread.judge.watched import Watched
 from reread.phrases import Phrase, say
 from reread.reading import Reading

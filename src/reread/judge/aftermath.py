@@ -5,11 +5,11 @@ from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
 
 from reread.judge.case import Case, Sealed
-from reread.judge.effects import decide
+from reread.judge.effects.deciding import decide
 from reread.judge.findings import REQUIRED, SOURCE, UNEXPECTED, Finding, Kind
 from reread.judge.history import History
-from reread.judge.index import Index
 from reread.judge.items import Item, Items
+from reread.judge.matching.index import Index
 from reread.judge.probes import probed
 from reread.judge.questions import mark_scope_edges
 from reread.judge.verdict import prepare

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from reread.contract.model import Contract, Effect, InputName, SourceSpec, TableName
-from reread.judge.bindings import Bindings
 from reread.judge.history import History
-from reread.judge.views import View
+from reread.judge.matching.bindings import Bindings
+from reread.judge.matching.views import View
 from reread.judge.watched import Watched
 from reread.reading import Reading
 from reread.tables import MAIN, Gap, Shape, Table

@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, Literal
 
 from reread.contract.model import ChangeKind
-from reread.judge.views import View
+from reread.judge.matching.views import View
 from reread.phrases import Phrase
 from reread.values.codec import identical
 from reread.values.columns import Column
@@ -17,7 +17,7 @@ from reread.values.fields import Steps, without
 from reread.values.types import Formula, Record, Secret, Unreadable, Value, nfc
 
 if TYPE_CHECKING:
-    from reread.judge.grades import Grade
+    from reread.judge.effects.grades import Grade
 
 
 @dataclass(slots=True, eq=False)

@@ -7,14 +7,14 @@ from difflib import get_close_matches
 from reread.contract.model import Conditions, Contract, Place, Ref, Selection, SourceSpec, TableName
 from reread.contract.texts import row_placeholders
 from reread.errors import suggest
-from reread.judge.bindings import leaves
 from reread.judge.case import Case, Query, Sealed
-from reread.judge.conditions import RegexTimeoutError
 from reread.judge.history import History
 from reread.judge.items import Items
+from reread.judge.matching.bindings import leaves
+from reread.judge.matching.conditions import RegexTimeoutError
+from reread.judge.matching.views import View
 from reread.judge.targets import check_targets
 from reread.judge.verdict import Narrow, judge, prepare
-from reread.judge.views import View
 from reread.judge.watched import Watched
 from reread.phrases import Phrase, say
 from reread.values.fields import ABSENT

@@ -8,14 +8,14 @@ from functools import cached_property, partial
 from typing import Literal
 
 from reread.contract.model import Conditions, Count, Effect, Ref, Test
-from reread.judge.bindings import Bindings, Choices, Expected, RowField, copied_column, leaves
 from reread.judge.case import Case
 from reread.judge.changes import Pair
-from reread.judge.conditions import meets
 from reread.judge.findings import REQUIRED, Difference, label_of
-from reread.judge.index import Index
+from reread.judge.matching.bindings import Bindings, Choices, Expected, RowField, copied_column, leaves
+from reread.judge.matching.conditions import meets
+from reread.judge.matching.index import Index
+from reread.judge.matching.views import View
 from reread.judge.narrowed import ItemsAside, Numbers
-from reread.judge.views import View
 from reread.judge.watched import Watched
 from reread.phrases import Phrase
 from reread.values.codec import encode

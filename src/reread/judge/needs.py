@@ -5,10 +5,10 @@ from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from reread.contract.model import Conditions, Effect, EffectName, InputName, Ref, Selection, TableName
-from reread.judge.bindings import Bindings, leaves
 from reread.judge.case import Sealed, fill_rows
-from reread.judge.conditions import RegexTimeoutError, meets
-from reread.judge.views import View
+from reread.judge.matching.bindings import Bindings, leaves
+from reread.judge.matching.conditions import RegexTimeoutError, meets
+from reread.judge.matching.views import View
 from reread.tables import MAIN, Shape, Table
 from reread.values.equality import join_key
 from reread.values.placeholders import Placeholder

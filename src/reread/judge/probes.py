@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from reread.contract.model import Conditions
 from reread.judge.case import Case
-from reread.judge.conditions import RegexTimeoutError, meets
+from reread.judge.matching.conditions import RegexTimeoutError, meets
 from reread.judge.questions import probe_question, question_id
 from reread.judge.watched import Watched
 from reread.reading import Reading, SourceReading

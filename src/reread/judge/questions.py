@@ -5,11 +5,11 @@ from collections.abc import Hashable, Iterator
 from contextlib import suppress
 
 from reread.contract.model import Conditions, Template
-from reread.judge.bindings import Bindings
 from reread.judge.case import Case
-from reread.judge.conditions import RegexTimeoutError, carries
 from reread.judge.items import Item, Items, items_of
-from reread.judge.views import View
+from reread.judge.matching.bindings import Bindings
+from reread.judge.matching.conditions import RegexTimeoutError, carries
+from reread.judge.matching.views import View
 from reread.judge.watched import Watched
 from reread.reading import Answer, Reading
 from reread.tables import Question

@@ -9,16 +9,16 @@ from dataclasses import dataclass, field
 from heapq import merge
 
 from reread.judge.case import Case
-from reread.judge.effects import decide
+from reread.judge.checks.selections import confirming_records, is_checked, open_records
+from reread.judge.effects.deciding import decide
+from reread.judge.effects.item_findings import item_findings
 from reread.judge.findings import Finding, identified
-from reread.judge.item_findings import item_findings
 from reread.judge.items import Item, Items, items_of, referred_tables
 from reread.judge.narrowed import ChangesAside, ItemsAside, Narrowing, Numbers, Slice
 from reread.judge.questions import mark_scope_edges
-from reread.judge.rules import Rules, tally_changes
-from reread.judge.selections import confirming_records, is_checked, open_records
-from reread.judge.strays import stray_findings
-from reread.judge.structure import is_gone, table_finding
+from reread.judge.unclaimed.rules import Rules, tally_changes
+from reread.judge.unclaimed.strays import stray_findings
+from reread.judge.unclaimed.structure import is_gone, table_finding
 from reread.judge.warnings import already_held
 from reread.judge.watched import Watched
 from reread.values.packed import Packed

@@ -3,13 +3,13 @@
 from collections import Counter
 
 from reread.judge.case import Case
+from reread.judge.effects.moves import Moves
+from reread.judge.effects.ties import break_ties, deleted, ties
+from reread.judge.effects.updates import parts_of
 from reread.judge.findings import label_of
 from reread.judge.items import Item, Items
-from reread.judge.moves import Moves
 from reread.judge.narrowed import Narrowing
 from reread.judge.slices import limit_to, sliced
-from reread.judge.ties import break_ties, deleted, ties
-from reread.judge.updates import parts_of
 from reread.judge.watched import Watched
 from reread.values.types import Record, spell
 

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 
 from reread.judge.changes import Pair
-from reread.judge.conditions import is_empty
+from reread.judge.matching.conditions import is_empty
 from reread.values.types import Formula, Record
 
 

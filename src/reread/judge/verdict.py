@@ -5,9 +5,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 from reread.judge.case import Case, Query, Sealed
-from reread.judge.checks import examine
-from reread.judge.conditions import RegexTimeoutError
-from reread.judge.effects import decide, relied_on
+from reread.judge.checks.examining import examine
+from reread.judge.effects.deciding import decide, relied_on
+from reread.judge.effects.item_findings import item_findings
+from reread.judge.effects.sightings import add_ghosts, new_sightings
 from reread.judge.findings import (
     SOURCE,
     EffectResult,
@@ -19,15 +20,14 @@ from reread.judge.findings import (
     verdict_of,
 )
 from reread.judge.history import History, Sightings
-from reread.judge.item_findings import item_findings
 from reread.judge.items import Item, Items, items_of
+from reread.judge.matching.conditions import RegexTimeoutError
 from reread.judge.narrowed import Narrowing
 from reread.judge.probes import probed
 from reread.judge.questions import mark_scope_edges, merge_answers
-from reread.judge.rules import Rules, Stray, tally_changes
-from reread.judge.sightings import add_ghosts, new_sightings
-from reread.judge.structure import column_findings
-from reread.judge.unclaimed import unclaimed_findings
+from reread.judge.unclaimed.finding import unclaimed_findings
+from reread.judge.unclaimed.rules import Rules, Stray, tally_changes
+from reread.judge.unclaimed.structure import column_findings
 from reread.judge.warnings import verdict_warnings
 from reread.judge.watched import Watched
 from reread.phrases import Phrase, say

@@ -7,12 +7,12 @@ from functools import cached_property
 
 from reread.contract.model import SourceSpec, TableSpec
 from reread.judge.changes import Comparison, Pair
-from reread.judge.conditions import carries, is_empty
 from reread.judge.findings import Difference
-from reread.judge.index import Index
+from reread.judge.matching.conditions import carries, is_empty
+from reread.judge.matching.index import Index
+from reread.judge.matching.views import View
 from reread.judge.narrowed import ChangesAside, Numbers
 from reread.judge.templates import take_filled_as_new, without_filled_templates
-from reread.judge.views import View
 from reread.tables import Gap, Table, key_digest
 from reread.values.equality import unreadable
 from reread.values.fields import Steps, without

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from reread.contract.model import Ref
-from reread.judge.moves import COPY_MARK, free_fields
+from reread.judge.effects.moves import COPY_MARK, free_fields
 from reread.judge.watched import Watched
 from reread.narrowing.cells import NOTHING, Cell, Level, bucket_hash, composed, digest
 from reread.narrowing.clusters import Cluster, NotPlainError, makes

@@ -7,7 +7,7 @@ from reread import limits
 from reread.contract.model import Ref
 from reread.judge.case import Case
 from reread.judge.items import Items, referred_tables
-from reread.judge.structure import is_gone
+from reread.judge.unclaimed.structure import is_gone
 from reread.judge.watched import Watched
 
 

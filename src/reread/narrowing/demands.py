@@ -7,9 +7,9 @@ from decimal import Decimal
 from typing import Any
 
 from reread.contract.model import Conditions, Count, Ref, Rule, Template
-from reread.judge.bindings import RowField
 from reread.judge.items import Items
-from reread.judge.rules import Rules
+from reread.judge.matching.bindings import RowField
+from reread.judge.unclaimed.rules import Rules
 from reread.narrowing.cells import NOTHING, WHOLE, Cell, Level, constant, is_writable, trimmed
 from reread.narrowing.clusters import Cluster, NotPlainError, makes
 from reread.narrowing.scans import Scan

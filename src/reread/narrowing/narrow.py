@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 from reread import limits
 from reread.judge.case import Case
+from reread.judge.checks.selections import is_checked
 from reread.judge.items import Items
 from reread.judge.narrowed import Confirmed, Narrowing, Numbers, Slice
-from reread.judge.selections import is_checked
 from reread.narrowing.clusters import Cluster, NotPlainError, clusters
 
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 from itertools import islice
 
-from reread.judge.views import View
+from reread.judge.matching.views import View
 from reread.narrowing.cells import NOTHING, Cell
 from reread.scanning import csv_cells, json_fields, number_as_spelled, text_in
 from reread.tables import Table

@@ -13,7 +13,7 @@ import duckdb
 
 from reread import limits
 from reread.errors import ReadError, StoreError
-from reread.judge.views import View
+from reread.judge.matching.views import View
 from reread.query.loading import Loader
 from reread.query.outline import Name, outline
 from reread.query.placeholders import with_values

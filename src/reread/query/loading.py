@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from reread import limits
-from reread.judge.views import View
+from reread.judge.matching.views import View
 from reread.query.cells import Cells
 from reread.query.outline import Name, Outline, sql_name
 from reread.query.scanning import scan_plain

@@ -8,7 +8,7 @@ from typing import Any
 import duckdb
 
 from reread import limits
-from reread.judge.views import View
+from reread.judge.matching.views import View
 from reread.query.cells import Cells
 from reread.query.plain import Case, text_cases, typed_cases
 from reread.scanning import csv_cells, json_fields, literal, number_as_spelled, text_in

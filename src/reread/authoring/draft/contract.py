@@ -18,7 +18,7 @@ from reread.authoring.draft.values import free_name, slug
 from reread.contract.model import Place
 from reread.judge.case import Case
 from reread.judge.changes import Pair
-from reread.judge.views import View
+from reread.judge.matching.views import View
 from reread.judge.watched import Watched
 from reread.tables import Table
 from reread.values.types import fold, spell

@@ -18,7 +18,7 @@ from reread.authoring.draft.values import (
     may_be_written,
     varies,
 )
-from reread.judge.conditions import carries
+from reread.judge.matching.conditions import carries
 from reread.values.equality import equal
 from reread.values.types import Record, Value, fold, result_of, spell
 

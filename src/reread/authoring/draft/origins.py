@@ -10,7 +10,7 @@ from functools import cached_property
 from reread.authoring.columns import is_id_name
 from reread.authoring.draft.sql import quoted
 from reread.authoring.draft.values import form, free_name, is_blank, moment, slug, varies
-from reread.judge.views import View
+from reread.judge.matching.views import View
 from reread.tables import Table
 from reread.values.columns import Column
 from reread.values.numbers import EXACT

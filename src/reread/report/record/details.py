@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from reread.judge.changes import Pair
 from reread.judge.findings import Verdict, label_of
-from reread.judge.rules import ALLOW
+from reread.judge.unclaimed.rules import ALLOW
 from reread.judge.verdict import Judgement
 from reread.judge.watched import Watched
 from reread.reading import Reading

@@ -19,7 +19,7 @@ from reread.judge.case import Case, Sealed
 from reread.judge.changes import Pair
 from reread.judge.fitness import check_fitness
 from reread.judge.history import History
-from reread.judge.rules import ALLOW
+from reread.judge.unclaimed.rules import ALLOW
 from reread.judge.verdict import judge
 from reread.judge.watched import Watched
 from reread.reading import Reading

@@ -7,8 +7,8 @@ from reread.agents.hooks import replies
 from reread.agents.hooks.replies import Reply
 from reread.contract.model import Effect
 from reread.errors import RefusedError
-from reread.judge.conditions import holds
 from reread.judge.items import Item
+from reread.judge.matching.conditions import holds
 from reread.report.quoting import as_data
 from reread.run.deadline import OutOfTimeError
 from reread.run.hook.answering import Hook

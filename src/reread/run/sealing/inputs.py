@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 from reread import limits
 from reread.contract.model import Contract, Input, InputName, TableName, TableSpec
 from reread.errors import ReadError, suggest
-from reread.judge.bindings import leaves
 from reread.judge.case import Case, Sealed, fill_rows
-from reread.judge.selections import named_in_sql
+from reread.judge.checks.selections import named_in_sql
+from reread.judge.matching.bindings import leaves
 from reread.reading import Reading, SourceReading
 from reread.run.reading.collecting import Collector
 from reread.sources.base import Piece
@@ -23,7 +23,7 @@ from reread.values.secrets import is_secret_name
 from reread.values.types import fold
 
 if TYPE_CHECKING:
-    from reread.judge.views import View
+    from reread.judge.matching.views import View
     from reread.run.reading.reader import Reader
 
 

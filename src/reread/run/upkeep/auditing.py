@@ -9,10 +9,10 @@ from pathlib import Path
 from reread.errors import RereadError, UsageError
 from reread.judge.aftermath import Aftermath, decided
 from reread.judge.case import Sealed
-from reread.judge.conditions import RegexTimeoutError
 from reread.judge.findings import SOURCE, Finding, verdict_of
 from reread.judge.history import History
 from reread.judge.items import Items
+from reread.judge.matching.conditions import RegexTimeoutError
 from reread.judge.watched import Watched
 from reread.phrases import Phrase, say
 from reread.reading import Reading

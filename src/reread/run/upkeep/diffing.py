@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from reread.judge.changes import Pair
 from reread.judge.findings import Finding
-from reread.judge.rules import ALLOW, IMPLIED
-from reread.judge.structure import is_gone, is_new
+from reread.judge.unclaimed.rules import ALLOW, IMPLIED
+from reread.judge.unclaimed.structure import is_gone, is_new
 from reread.judge.verdict import Judgement
 from reread.judge.watched import Watched
 from reread.report.changes import Change, Diff

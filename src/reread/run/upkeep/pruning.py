@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from reread import limits
 from reread.errors import RereadError, StoreError
-from reread.judge.conditions import RegexTimeoutError
+from reread.judge.matching.conditions import RegexTimeoutError
 from reread.reading import Reading
 from reread.report.runs import Freed
 from reread.run.context import Context

@@ -4,8 +4,8 @@ from collections.abc import Hashable
 from dataclasses import replace
 
 from reread.contract.model import TableName
-from reread.judge.index import Index
 from reread.judge.items import Items
+from reread.judge.matching.index import Index
 from reread.judge.watched import Watched
 from reread.reading import Reading
 from reread.run.upkeep.auditing import Outcome

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from reread.judge.conditions import holds, is_empty
 from reread.judge.findings import CONTENT, UNEXPECTED, Finding
 from reread.judge.items import Item, Items
-from reread.judge.rules import Stray
-from reread.judge.strays import stray_findings
+from reread.judge.matching.conditions import holds, is_empty
+from reread.judge.unclaimed.rules import Stray
+from reread.judge.unclaimed.strays import stray_findings
 from reread.judge.watched import Watched
 from reread.phrases import Phrase, say
 from reread.values.types import Formula, Record, Unreadable

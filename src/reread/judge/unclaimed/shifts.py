@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from reread.judge.findings import Difference, Finding
-from reread.judge.rules import Stray
-from reread.judge.structure import whole_finding
+from reread.judge.unclaimed.rules import Stray
+from reread.judge.unclaimed.structure import whole_finding
 from reread.judge.watched import Watched
 from reread.phrases import Phrase, say
 from reread.values.formulas import column_letters, split_cell

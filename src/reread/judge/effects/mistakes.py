@@ -8,13 +8,13 @@ from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
 from reread.contract.model import Ref
-from reread.judge.bindings import leaves
 from reread.judge.changes import Pair
-from reread.judge.conditions import holds
 from reread.judge.counts import more_fields
+from reread.judge.effects.grades import unfinished_fields
 from reread.judge.findings import CONTENT, EXISTENCE, Difference, quoted
-from reread.judge.grades import unfinished_fields
 from reread.judge.items import Item
+from reread.judge.matching.bindings import leaves
+from reread.judge.matching.conditions import holds
 from reread.judge.watched import shown
 from reread.phrases import Phrase, joined, say
 from reread.values.columns import LITERAL, Column

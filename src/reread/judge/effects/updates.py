@@ -1,11 +1,11 @@
 """`update` and `delete`: what became of the baseline records that each item is about."""
 
-from reread.judge.absence import doubt_reading, only_listed, settle_absent, settle_unknown
 from reread.judge.changes import Pair
+from reread.judge.effects.absence import doubt_reading, only_listed, settle_absent, settle_unknown
+from reread.judge.effects.grades import is_interim, is_pending, unfinished_fields
+from reread.judge.effects.mistakes import settle_unfinished, settle_wrong
 from reread.judge.findings import EXISTENCE, UNEXPECTED
-from reread.judge.grades import is_interim, is_pending, unfinished_fields
 from reread.judge.items import Item, Items
-from reread.judge.mistakes import settle_unfinished, settle_wrong
 from reread.phrases import say
 from reread.values.truth import Unsure
 from reread.values.types import Record

@@ -2,9 +2,9 @@
 
 from typing import Literal, NamedTuple
 
-from reread.judge.bindings import leaves
 from reread.judge.changes import Pair
 from reread.judge.items import Item, Items
+from reread.judge.matching.bindings import leaves
 from reread.judge.questions import answer_for
 from reread.judge.watched import Watched
 from reread.phrases import Phrase, say

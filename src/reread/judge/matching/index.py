@@ -5,8 +5,8 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from itertools import accumulate, product
 from typing import Generic, NamedTuple, TypeVar
 
-from reread.judge.ranges import Bound, Ranges
-from reread.judge.views import View
+from reread.judge.matching.ranges import Bound, Ranges
+from reread.judge.matching.views import View
 from reread.values.equality import join_key, join_keys
 from reread.values.secrets import hide
 from reread.values.types import Record, Secret, Unreadable, Value, nfc, result_of, spell

@@ -3,9 +3,9 @@
 from collections.abc import Hashable
 
 from reread.judge.counts import more_fields
+from reread.judge.effects.mistakes import respelling
 from reread.judge.findings import SOURCE, UNEXPECTED, Difference, Finding, Kind, label_of, quoted
-from reread.judge.mistakes import respelling
-from reread.judge.rules import Stray
+from reread.judge.unclaimed.rules import Stray
 from reread.judge.watched import Watched
 from reread.phrases import Phrase, joined, say
 from reread.values.types import Formula

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from reread.contract.model import Rule
 from reread.judge.case import Case
 from reread.judge.changes import Pair
-from reread.judge.conditions import meets
+from reread.judge.matching.conditions import meets
 from reread.judge.watched import Watched
 from reread.phrases import Phrase, say
 from reread.values.equality import unreadable

@@ -1,10 +1,10 @@
 """The findings of one effect's items, once each is decided."""
 
-from reread.judge.effects import finding_of
+from reread.judge.effects.deciding import finding_of
+from reread.judge.effects.folds import shifted_findings
 from reread.judge.findings import SOURCE, Finding
-from reread.judge.folds import shifted_findings
 from reread.judge.items import Item, Items
-from reread.judge.unclaimed import fold_lost_items
+from reread.judge.unclaimed.finding import fold_lost_items
 from reread.phrases import say
 
 

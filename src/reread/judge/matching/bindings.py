@@ -7,9 +7,9 @@ from itertools import islice, product
 from typing import Any, NamedTuple
 
 from reread.contract.model import Condition, Conditions, Ref, Template, Test
-from reread.judge.index import Clues, with_elements
-from reread.judge.ranges import Bound
-from reread.judge.views import View
+from reread.judge.matching.index import Clues, with_elements
+from reread.judge.matching.ranges import Bound
+from reread.judge.matching.views import View
 from reread.values.columns import LITERAL, Column
 from reread.values.equality import join_keys
 from reread.values.globs import escape_glob

@@ -7,8 +7,8 @@ from reread.judge.changes import Pair
 from reread.judge.counts import n_cells
 from reread.judge.findings import Finding
 from reread.judge.items import Items
-from reread.judge.rules import IMPLIED, Stray
-from reread.judge.structure import is_gone, is_new, whole_finding
+from reread.judge.unclaimed.rules import IMPLIED, Stray
+from reread.judge.unclaimed.structure import is_gone, is_new, whole_finding
 from reread.judge.watched import Watched
 from reread.phrases import say
 from reread.values.formulas import split_cell

@@ -7,11 +7,11 @@ from operator import itemgetter
 from typing import Literal
 
 from reread.contract.model import Conditions
-from reread.judge.bindings import Bindings
-from reread.judge.conditions import is_empty, meets
+from reread.judge.checks.selections import UndecidedError
 from reread.judge.findings import quoted
-from reread.judge.selections import UndecidedError
-from reread.judge.views import View
+from reread.judge.matching.bindings import Bindings
+from reread.judge.matching.conditions import is_empty, meets
+from reread.judge.matching.views import View
 from reread.phrases import Phrase, joined, say
 from reread.values.columns import Column
 from reread.values.equality import equal, join_key, unreadable

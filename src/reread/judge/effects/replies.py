@@ -1,6 +1,6 @@
 """What the agent had to tell the user. One message may say many things, and many may say one."""
 
-from reread.judge.absence import doubt_reading, settle_absent, settle_unknown
+from reread.judge.effects.absence import doubt_reading, settle_absent, settle_unknown
 from reread.judge.findings import UNEXPECTED
 from reread.judge.items import Item, Items
 from reread.phrases import say

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from reread import limits
 from reread.judge.changes import Pair
-from reread.judge.grades import Grade, give, grade, misses
-from reread.judge.index import Index
+from reread.judge.effects.grades import Grade, give, grade, misses
 from reread.judge.items import Item
+from reread.judge.matching.index import Index
 from reread.phrases import say
 
 # Past this many pairings, only a record that shares a rare value with an item is weighed for it.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from reread.judge.counts import n_records
 from reread.judge.findings import UNEXPECTED, Finding, Kind
 from reread.judge.items import Items
-from reread.judge.rules import Rules, Stray
+from reread.judge.unclaimed.rules import Rules, Stray
 from reread.judge.watched import Watched
 from reread.phrases import Phrase, joined, say
 from reread.values.types import Record

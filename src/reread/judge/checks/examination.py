@@ -3,6 +3,8 @@
 from reread import limits
 from reread.contract.model import Check, Selection
 from reread.judge.case import Case, Query
+from reread.judge.checks.offenders import Offender
+from reread.judge.checks.selections import Selected, UndecidedError, select
 from reread.judge.findings import (
     CONTENT,
     RECONCILIATION,
@@ -14,8 +16,6 @@ from reread.judge.findings import (
     label_of,
 )
 from reread.judge.items import Items
-from reread.judge.offenders import Offender
-from reread.judge.selections import Selected, UndecidedError, select
 from reread.phrases import Phrase, joined, say
 from reread.values.packed import Packed
 from reread.values.types import Record

@@ -6,13 +6,13 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from reread.judge.absence import doubt_reading, settle_absent, settle_unknown
 from reread.judge.changes import Pair
+from reread.judge.effects.absence import doubt_reading, settle_absent, settle_unknown
+from reread.judge.effects.mistakes import settle_wrong
+from reread.judge.effects.updates import has_targets, parts_of, settle_by_worst, settle_unseen
 from reread.judge.findings import CONTENT, EXISTENCE, UNEXPECTED, Difference, label_of
-from reread.judge.index import Index
 from reread.judge.items import Item, Items
-from reread.judge.mistakes import settle_wrong
-from reread.judge.updates import has_targets, parts_of, settle_by_worst, settle_unseen
+from reread.judge.matching.index import Index
 from reread.judge.watched import Watched
 from reread.phrases import Phrase, say
 from reread.values.columns import LITERAL

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Hashable, Sequence
 
-from reread.judge.assignment import Group, assign, share_out
 from reread.judge.changes import Pair
-from reread.judge.index import Index
+from reread.judge.effects.assignment import Group, assign, share_out
 from reread.judge.items import Item, Items
+from reread.judge.matching.index import Index
 
 # Of some baseline records, those that would confirm an item.
 Confirming = Callable[[Items, list[Pair]], Callable[[Item], Sequence[Pair]]]

@@ -7,8 +7,8 @@ from posixpath import dirname
 from reread.judge.counts import n_files
 from reread.judge.findings import Finding, Kind
 from reread.judge.items import Items
-from reread.judge.rules import IMPLIED, Stray
-from reread.judge.structure import whole_finding
+from reread.judge.unclaimed.rules import IMPLIED, Stray
+from reread.judge.unclaimed.structure import whole_finding
 from reread.judge.watched import Watched
 from reread.phrases import Phrase, say
 from reread.values.types import fold, spell

@@ -1,16 +1,16 @@
 """Deciding every item, in the order that refs and shared keys need."""
 
-from reread.judge.absence import not_read, only_in_scope, settle_unknown
-from reread.judge.assignment import Group
 from reread.judge.changes import Pair
-from reread.judge.creates import confirm_creations, finish_creations
+from reread.judge.effects.absence import not_read, only_in_scope, settle_unknown
+from reread.judge.effects.assignment import Group
+from reread.judge.effects.creates import confirm_creations, finish_creations
+from reread.judge.effects.moves import Moves, settle_overwritten
+from reread.judge.effects.replies import decide_replies
+from reread.judge.effects.sightings import identities_of
+from reread.judge.effects.ties import break_ties, deleted, updated
+from reread.judge.effects.updates import decide_deletes, decide_updates
 from reread.judge.findings import Finding
 from reread.judge.items import Item, Items
-from reread.judge.moves import Moves, settle_overwritten
-from reread.judge.replies import decide_replies
-from reread.judge.sightings import identities_of
-from reread.judge.ties import break_ties, deleted, updated
-from reread.judge.updates import decide_deletes, decide_updates
 from reread.judge.watched import Watched
 from reread.phrases import joined, say
 

@@ -8,15 +8,15 @@ from decimal import Decimal
 
 from reread.contract.model import Check, Count, Selection
 from reread.errors import ReadError
-from reread.judge.bindings import Expected
 from reread.judge.case import Case, Query
-from reread.judge.conditions import is_empty
-from reread.judge.examination import Examination
+from reread.judge.checks.examination import Examination
+from reread.judge.checks.offenders import Offender, Values, failing, repeated, unshared, values_in
+from reread.judge.checks.selections import Selected, UndecidedError, named_in_sql, select
 from reread.judge.findings import quoted
 from reread.judge.items import Items
-from reread.judge.offenders import Offender, Values, failing, repeated, unshared, values_in
-from reread.judge.selections import Selected, UndecidedError, named_in_sql, select
-from reread.judge.views import View
+from reread.judge.matching.bindings import Expected
+from reread.judge.matching.conditions import is_empty
+from reread.judge.matching.views import View
 from reread.phrases import Phrase, say
 from reread.tables import Table
 from reread.values.codec import encode

@@ -7,8 +7,8 @@ from typing import Any
 
 from reread import limits
 from reread.contract.model import Condition, Conditions, Ref, Template, Test
-from reread.judge.bindings import Bindings, Choices, Expected
-from reread.judge.views import View
+from reread.judge.matching.bindings import Bindings, Choices, Expected
+from reread.judge.matching.views import View
 from reread.phrases import say
 from reread.values.columns import LITERAL, Column
 from reread.values.equality import at_least, equal, spelling, unreadable

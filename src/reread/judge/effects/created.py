@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from itertools import islice
 
-from reread.judge.absence import doubt_reading, settle_absent, settle_unknown
 from reread.judge.changes import Pair
+from reread.judge.effects.absence import doubt_reading, settle_absent, settle_unknown
+from reread.judge.effects.grades import Grade, names_operation
+from reread.judge.effects.mistakes import settle_unfinished, settle_wrong
+from reread.judge.effects.sightings import ghosts_of
 from reread.judge.findings import EXISTENCE, UNEXPECTED, label_of
-from reread.judge.grades import Grade, names_operation
 from reread.judge.items import Item
-from reread.judge.mistakes import settle_unfinished, settle_wrong
-from reread.judge.sightings import ghosts_of
 from reread.phrases import say
 
 _MOST_OLDER = 20  # that are looked at, only to word a finding

@@ -1,15 +1,15 @@
 """Layer five: every change in a source that no effect claims."""
 
-from reread.judge.absence import settle_unknown
 from reread.judge.case import Case
+from reread.judge.effects.absence import settle_unknown
+from reread.judge.effects.folds import flattened_findings
 from reread.judge.findings import Finding
-from reread.judge.folders import folder_findings, imply_folders
-from reread.judge.folds import flattened_findings
-from reread.judge.index import Index
 from reread.judge.items import Items
-from reread.judge.rules import ALLOW, Rules, Stray
-from reread.judge.strays import stray_findings
-from reread.judge.structure import is_gone, table_finding
+from reread.judge.matching.index import Index
+from reread.judge.unclaimed.folders import folder_findings, imply_folders
+from reread.judge.unclaimed.rules import ALLOW, Rules, Stray
+from reread.judge.unclaimed.strays import stray_findings
+from reread.judge.unclaimed.structure import is_gone, table_finding
 from reread.judge.watched import Watched
 from reread.phrases import say
 
@@ -37,7 +37,7 @@ def unclaimed_findings(
     if folders and (files := by_role.get("records")) and strays[files]:
         findings += folder_findings(files, folders, strays)
     if "cells" in by_role and any(strays.values()):
-        from reread.judge.shifts import shift_findings
+        from reread.judge.unclaimed.shifts import shift_findings
 
         findings += [finding for table in tables for finding in shift_findings(table, strays)]
         findings += flattened_findings(strays)
@@ -65,7 +65,7 @@ def fold_lost_items(items: Items, findings: list[Finding]) -> list[Finding]:
 def _workbook_findings(
     case: Case, parts: Watched, effects: list[Items], strays: dict[Watched, list[Stray]], told: set[Watched]
 ) -> list[Finding]:
-    from reread.judge import tabs
+    from reread.judge.unclaimed import tabs
 
     findings = tabs.workbook_gone(parts, strays, told)
     tabs.imply_tabs(case, parts, effects, strays)

@@ -3,14 +3,14 @@
 from collections.abc import Hashable, Sequence
 from itertools import islice
 
-from reread.judge.assignment import Group, assign, share_out
 from reread.judge.changes import Pair
-from reread.judge.created import settle_created, settle_not_created
-from reread.judge.grades import GOOD, give, grade, rewritten
-from reread.judge.index import Index
+from reread.judge.effects.assignment import Group, assign, share_out
+from reread.judge.effects.created import settle_created, settle_not_created
+from reread.judge.effects.grades import GOOD, give, grade, rewritten
+from reread.judge.effects.leftovers import share_leftovers
+from reread.judge.effects.sightings import identity_of
 from reread.judge.items import Item, Items
-from reread.judge.leftovers import share_leftovers
-from reread.judge.sightings import identity_of
+from reread.judge.matching.index import Index
 
 _MOST_ALTERNATIVES = 20
 _FEW = 3  # records that are quicker to test than to look for by `with`

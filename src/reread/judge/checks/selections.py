@@ -7,11 +7,11 @@ from functools import cached_property
 from reread.contract.model import EffectName, InputName, Selection, TableName
 from reread.judge.case import Case
 from reread.judge.changes import Pair
-from reread.judge.conditions import is_empty, meets
-from reread.judge.grades import GOOD
+from reread.judge.effects.grades import GOOD
 from reread.judge.items import Item, Items
+from reread.judge.matching.conditions import is_empty, meets
+from reread.judge.matching.views import View
 from reread.judge.templates import is_template
-from reread.judge.views import View
 from reread.judge.watched import Watched
 from reread.phrases import Phrase, say
 from reread.tables import Table

@@ -1,0 +1,1 @@
+"""Whether each item of an effect is confirmed, missing, unknown or at fault."""

@@ -1,0 +1,1 @@
+"""Whether a record meets conditions, and finding those that may."""

@@ -1,0 +1,1 @@
+"""The changes that no effect claims: `allow`, `forbid`, and one finding for each cause."""

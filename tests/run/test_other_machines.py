@@ -422,3 +422,21 @@ def test_a_share_within_a_watched_folder_must_be_mounted(tmp_path, monkeypatch):
         location = Here(b"salt", {}).locate(tmp_path)
         assert Here(b"salt", {}).doubt(location) is None
     assert "Mount it" in Here(b"salt", {}).doubt(location)
+
+
+@pytest.mark.parametrize(("setup", "code"), [(":", 0), ("other; folder theirs", 10)])
+def test_only_a_later_run_in_this_very_folder_explains_an_audit(desk, on, setup, code):
+    run = desk.begin(desk.ledger())
+    desk.append("ledger.csv", ledger_rows(range(3)))
+    assert run.close()
+    removal = "require: {gone: {delete: ledger, match: {id: A1}}}"
+    desk.write(
+        "later.yaml",
+        f"reread: 1\ntask: A.\nsources: {{ledger: {{type: table, path: ledger.csv, key: id}}}}\n{removal}",
+    )
+    copy(desk, "theirs")
+    assert on(setup, "begin", "later.yaml", "--operation-id", "op-2").code == 0
+    for folder in (desk.folder, desk.folder.parent / "theirs"):
+        (folder / "ledger.csv").write_text("id,amount\n" + ledger_rows([0, 2]))
+    assert on(setup, "close", "op-2").code == 0
+    assert desk.command("audit", OP).code == code

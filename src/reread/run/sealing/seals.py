@@ -61,6 +61,17 @@ def is_elsewhere(context: Context, journal: Journal) -> bool:
     return here.doubt(journal.seal.locations.get("folder")) is not None
 
 
+def places_at(context: Context, journal: Journal, address: str) -> set[str]:
+    """The parts of a run that are at this address as it is meant here, not on some other machine."""
+    seal, salt = journal.seal, bytes.fromhex(journal.begun.salt)
+    digest, here = address_hash(address, salt), Here(salt, context.environ, context.store)
+    places = {place for place, each in seal.addresses.items() if each == digest}
+    folder = seal.locations.get("folder")
+    if places and folder and is_loopback(address) and not here.has_loopback_of(folder):
+        return set()
+    return {place for place in places if here.doubt(seal.locations.get(place)) is None}
+
+
 def runs_tampered(argv: Sequence[str], request: Request, changed: Sequence[str]) -> bool:
     return any(_name(script, request.folder) in changed for script in scripts_in(argv, request))
 

@@ -18,8 +18,8 @@ from reread.phrases import Phrase, say
 from reread.reading import Reading
 from reread.report.audits import Audit
 from reread.run.context import Context
-from reread.run.reading.reader import Reader, address_hash
-from reread.run.sealing.seals import barred_sources, tampered
+from reread.run.reading.reader import Reader
+from reread.run.sealing.seals import barred_sources, places_at, tampered
 from reread.run.session import Session
 from reread.run.upkeep.listing import list_runs, outlines
 from reread.run.upkeep.recording import shown_read
@@ -164,8 +164,7 @@ class _LaterRuns:
         address = self._reader.sources[table.source.name].address(self._reader.request)
         found: list[Items] = []
         for journal in self._runs:
-            same = address_hash(address, bytes.fromhex(journal.begun.salt))
-            places = {place for place, each in journal.seal.addresses.items() if each == same}
+            places = places_at(self._session.context, journal, address)
             # A run that cannot be read explains nothing, and the finding stands.
             with suppress(RereadError, RegexTimeoutError):
                 outcome = places and outcome_of(Session(self._session.context, journal.operation_id))

@@ -45,5 +45,6 @@ def number_as_spelled(name: str) -> str:
 def _read(file: TableFile, options: str) -> str:
     return (
         f"read_csv({literal(escape_glob(file.path()))}, auto_detect = false, header = false, "
-        f"new_line = '\\n', max_line_size = {limits.NARROWED_LINE_BYTES}, {options})"
+        f"new_line = '\\n', max_line_size = {limits.NARROWED_LINE_BYTES}, "
+        f"buffer_size = {max(2 * limits.NARROWED_LINE_BYTES, limits.MIB)}, {options})"  # small, for threads
     )

@@ -89,6 +89,7 @@ class TableFile:
     path: Callable[[], str]  # checks that it is whole
     delimiter: str | None  # None for JSON Lines
     pick: Callable[[Sequence[int]], Iterator[Record]]  # the records on these lines, which ascend from 0
+    lines: Callable[[], Iterator[bytes]]
     # What narrowing made of it at `begin`, by recipe: the blocks of a file.
     boiled: Mapping[str, Callable[[], Iterator[bytes]]] = field(default_factory=dict)
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 import reread
 from reread import limits
+from reread.narrowing import narrow as narrowing
 from reread.run.reading.collecting import Collector
 
 ROWS = [{"id": f"K{n}", "name": f"name {n}"} for n in range(12)]
@@ -159,3 +160,17 @@ def test_a_long_fraction_is_compared_to_its_last_digit(begin, tmp_path, now, cha
     assert [each["key"]["id"] for each in agreed(run)["findings"]] == changed
     (table,) = run._session.verify(wait=False).judgement.case.tables
     assert len(table.left[0]) == len(changed)
+
+
+@pytest.mark.parametrize(
+    ("edit", "kinds", "by_line"),
+    [({"name": "x"}, ["out_of_scope"], True), ({"id": "K4"}, ["deleted", "duplicate"], False)],
+)
+def test_an_edit_in_place_needs_no_database_unless_it_changes_a_key(
+    begin, save, monkeypatch, edit, kinds, by_line
+):
+    run, found, real = begin(ROWS), [], narrowing.edited_in_place
+    monkeypatch.setattr(narrowing, "edited_in_place", lambda table: found.append(real(table)) or found[-1])
+    save([row | edit if row["id"] == "K3" else row for row in ROWS])
+    assert sorted(each["kind"] for each in agreed(run)["findings"]) == kinds
+    assert found == [[3] if by_line else None]

@@ -13,7 +13,7 @@ from reread.formats.decoding import lines_of, text_blocks
 from reread.formats.dialect import NO_DELIMITER, Dialect, find_dialect
 from reread.formats.header import SEARCHED_ROWS, column_names, count_named, is_empty, record_above, used_width
 from reread.formats.options import InputOptions
-from reread.formats.tidy import is_tidy, tidy_batches
+from reread.formats.tidy import tidy_batches, tidy_counts
 from reread.tables import Batch, Gap, Shape
 from reread.values.types import Record
 
@@ -45,10 +45,10 @@ def read_delimited(
         yield Shape(blank_is_null=True)
         return
     header = dialect.rows[dialect.header]
-    if is_tidy(stream, options, dialect, used_width(header)):
+    if (counts := tidy_counts(stream, options, dialect, used_width(header))) is not None:
         columns = column_names(header, len(header))
         yield Shape(columns=columns, blank_is_null=True, local_numbers=dialect.local_numbers)
-        yield from tidy_batches(stream, columns, dialect.delimiter)
+        yield from tidy_batches(stream, columns, dialect.delimiter, counts)
         return
     columns = column_names(header, _widest(stream, options, dialect, used_width(header)))
     yield Shape(columns=columns, blank_is_null=True, local_numbers=dialect.local_numbers)

@@ -17,12 +17,13 @@ from reread.values.lines import Lines
 _BLOCK = 4 * limits.MIB
 
 
-def is_tidy(stream: IO[bytes], options: InputOptions, dialect: Dialect, width: int) -> bool:
+def tidy_counts(stream: IO[bytes], options: InputOptions, dialect: Dialect, width: int) -> list[int] | None:
+    """The rows in each block of a tidy file. None for any other."""
     simple = dialect.header == 0 and not (dialect.skipped or dialect.spaced or options.encoding)
     if not simple or dialect.delimiter not in DELIMITERS or width != len(dialect.rows[0]) or width < 2:
-        return False
+        return None
     if stream.seek(0, 2) < limits.TIDY_BYTES:
-        return False
+        return None
     mark = dialect.delimiter.encode()
     row = mark * (width - 1) + b"\n"
     others = bytes(set(range(256)) - set(mark + b'"\r\n\0\x1a\x1e\x1f'))
@@ -32,23 +33,29 @@ def is_tidy(stream: IO[bytes], options: InputOptions, dialect: Dialect, width: i
     stream.seek(0)
     header = stream.readline(_BLOCK)
     if not _is_utf8(header) or b"\0" in header or header.count(b'"') % 2 or b"\r" in header[:-2]:
-        return False
+        return None
+    counts = []
     for block in _blocks(stream):
         outline = (cell.sub(b"", block) if b'"' in block else block).translate(None, others)
-        if outline != row * (len(outline) // len(row)) or not _is_utf8(block) or blank.search(b"\n" + block):
-            return False
+        counts.append(len(outline) // len(row))
+        first = b"\n" + block[: block.find(b"\n") + 1]
+        if outline != row * counts[-1] or not _is_utf8(block) or blank.match(first) or blank.search(block):
+            return None
         if len(block) > _BLOCK + limits.NARROWED_LINE_BYTES or (
             b"\xef" in block and b"\xef\xbb\xbf" in block
         ):
-            return False
-    return True
+            return None
+    return counts
 
 
-def tidy_batches(stream: IO[bytes], columns: tuple[str, ...], delimiter: str) -> Iterator[Batch]:
+def tidy_batches(
+    stream: IO[bytes], columns: tuple[str, ...], delimiter: str, counts: list[int]
+) -> Iterator[Batch]:
+    """The caller finds out if the file has changed since it was counted."""
     stream.seek(0)
     stream.readline(_BLOCK)
-    for block in _blocks(stream):
-        yield Batch(Lines(block, columns, delimiter))
+    for block, count in zip(_blocks(stream), counts, strict=False):
+        yield Batch(Lines(block, columns, delimiter, count))
 
 
 def _blocks(stream: IO[bytes]) -> Iterator[bytes]:

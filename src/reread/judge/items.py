@@ -121,6 +121,9 @@ class Item:
     def _not_copied(self, record: Record, conditions: Conditions, columns: dict[str, str]) -> Conditions:
         """Without the fields that hold the very text of the row, which is by far the commonest case."""
         row = self.bindings.row or {}
+        if len(conditions) == len(columns) == 1:
+            ((name, column),) = columns.items()
+            return {} if type(text := record.get(name)) is str and text == row.get(column) else conditions
         return {
             name: condition
             for name, condition in conditions.items()

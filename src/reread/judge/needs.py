@@ -31,6 +31,8 @@ class Needs:
 
     def wants(self, shape: Shape, name: str, record: Record) -> bool:
         """Whether some condition may need this on-demand field of this record."""
+        if not self._needs:
+            return False
         if shape.name not in self._views:
             self._views[shape.name] = View(shape.name, [Table.of([], shape)], {}, self._sealed.salt)
         view = self._views[shape.name]

@@ -75,8 +75,11 @@ class Database:
         if table.file is not None:
             return table
         path = self._new_file("jsonl")
-        path.write_bytes(encode_records(table.scan()))
-        return replace(table, file=TableFile(path.__str__, None, lambda numbers: table.picker(numbers)()))
+        lines = encode_records(table.scan()).splitlines(keepends=True)
+        path.write_bytes(b"".join(lines))
+        return replace(
+            table, file=TableFile(path.__str__, None, lambda numbers: table.picker(numbers)(), lines.__iter__)
+        )
 
 
 def _blocks(path: Path) -> Iterator[bytes]:
@@ -96,6 +99,7 @@ def scratch_database(about: str) -> Iterator[Database]:
                 "autoinstall_known_extensions": False,
                 "autoload_known_extensions": False,
                 "temp_directory": scratch,
+                "perfect_ht_threshold": 20,  # bits: shelves are then added up in an array
                 "memory_limit": f"{limits.NARROWING_MEMORY_BYTES}B",
             }
             with duckdb.connect(config=config) as connection:

@@ -9,6 +9,7 @@ from reread.judge.checks.selections import is_checked
 from reread.judge.items import Items
 from reread.judge.narrowed import Confirmed, Narrowing, Numbers, Slice
 from reread.narrowing.clusters import Cluster, NotPlainError, clusters
+from reread.narrowing.in_place import edited_in_place
 
 if TYPE_CHECKING:
     from reread.narrowing.sifting import Sifter
@@ -35,6 +36,8 @@ def _narrow(cluster: Cluster) -> Narrowing:
     idle: dict[str, Numbers] = {items.effect.name: () for items in cluster.idle}
     if cluster.at_begin and not cluster.effects:
         return Narrowing(Slice({table.name: ((), ()) for table in cluster.tables}, idle))
+    if (edited := edited_in_place(cluster.tables[0])) is not None:
+        return Narrowing(Slice({cluster.tables[0].name: (edited, edited)}, {}))
     from reread.narrowing.boiling import Boiler
     from reread.narrowing.database import scratch_database
     from reread.narrowing.sifting import Sifter

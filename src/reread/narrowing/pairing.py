@@ -81,7 +81,10 @@ def _pair_records(boiler: Boiler, t: int, table: Watched) -> None:
     if table.is_tab and effects and (not table.stable_key or old.has_odd):
         raise NotPlainError
     filled = [side.name for side in (old, new) if side.scan.table.count]
-    repeats = " union all ".join(f"select k from {name} group by k having count(*) > 1" for name in filled)
+    # Sorting takes less time and memory than grouping, where nearly every key is alone.
+    repeats = " union all ".join(
+        f"select k from {name} qualify k = lag(k) over (order by k)" for name in filled
+    )
     database.keep(f"repeats{t}", repeats or f"select k from {old.name}")
     olds, news = (f"(select rowid as row, * from {side.name})" for side in (old, new))
     if boiler.compares(table):

@@ -15,7 +15,8 @@ from reread.narrowing.demands import Demands
 from reread.narrowing.pairing import Facet, facets_of, pair
 
 _MOST_ROUNDS = 8
-_SHELF = 64  # items, at most
+_SHELF = 16  # items
+_MOST_SHELVES = 2**18
 
 
 class Sifter:
@@ -142,7 +143,7 @@ class Sifter:
         )"""
         # Most buckets are on a shelf where the digests of both sides add up the same, which is quick to see.
         # Twins that are all there pass so, though the closer look would doubt them. Either is right.
-        shelf = f"(b & {2 ** (facet.demands.rows.table.count // _SHELF).bit_length() - 1})::int"
+        shelf = f"(b % {min(facet.demands.rows.table.count // _SHELF + 1, _MOST_SHELVES)})::int"
         self.database.keep(
             "shelves",
             f"""select {shelf} from {both} group by 1

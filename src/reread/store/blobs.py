@@ -5,6 +5,7 @@ import hashlib
 import io
 import os
 import re
+import threading
 import time
 import zlib
 from collections.abc import Iterable, Iterator
@@ -68,6 +69,7 @@ class FolderBlobs:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._whole: set[tuple[object, ...]] = set()  # large files, as they were when they were checked
+        self._checking = [threading.Lock() for _ in range(64)]
 
     def writer(self) -> BlobWriter:
         return _Writer(self)
@@ -79,8 +81,9 @@ class FolderBlobs:
 
     def file(self, digest: str) -> Path:
         path = self.path(digest)
-        if _stamp(path) not in self._whole:
-            for _ in self._blocks(digest, _AT_ONCE):
+        # A thread that is checking it already is quicker to wait for.
+        with self._checking[hash(digest) % len(self._checking)]:
+            for _ in () if _stamp(path) in self._whole else self._blocks(digest, _AT_ONCE):
                 pass
         return path
 

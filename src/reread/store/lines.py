@@ -19,6 +19,10 @@ class LinePicker:
         self._scans = 0
         self._starts: Sequence[int] = ()
 
+    def lines(self) -> Iterator[bytes]:
+        with _opened(self._blobs, self._digest) as file:
+            yield from file
+
     def pick(self, numbers: Sequence[int]) -> Iterator[bytes]:
         """The lines with these numbers, which ascend from 0."""
         self._scans += 1

@@ -21,6 +21,7 @@ from reread.values.lines import Lines, parse_lines
 from reread.values.types import Record
 
 FORMAT = 1
+_DECODED = 500  # lines at once, since many scans stop early
 _SMALL = 20_000  # records that are cheaper to hold than to decode again
 
 
@@ -169,7 +170,7 @@ def _open(blobs: Blobs, stored: _Table) -> Table:
         rest = b""
         for block in blobs.blocks(stored.digest):
             *lines, rest = (rest + block).split(b"\n")
-            yield lines
+            yield from (lines[at : at + _DECODED] for at in range(0, len(lines), _DECODED))
 
     def scan() -> Iterator[Record]:
         if stored.count > _SMALL:
@@ -186,7 +187,7 @@ def _open(blobs: Blobs, stored: _Table) -> Table:
             yield from decoded(some)
 
     boiled = {recipe: partial(blobs.blocks, digest) for recipe, digest in stored.boiled.items()}
-    file = TableFile(lambda: str(blobs.file(stored.digest)), stored.delimiter, pick, boiled)
+    file = TableFile(lambda: str(blobs.file(stored.digest)), stored.delimiter, pick, picker.lines, boiled)
     return Table(stored.shape, scan, stored.count, stored.fields, stored.digest, stored.gap, file)
 
 

@@ -67,15 +67,17 @@ def _pack(value: Any, check_text: bool) -> Any:
         )
     if kind in _PLAIN or kind is float:
         return value
+    kept = () if check_text else _PLAIN
     if isinstance(value, dict):
         if TAG in value or (check_text and any(map(_broken, value))):
             return {TAG: ["mapping", _pack(list(value.items()), check_text)]}
-        kept = () if check_text else _PLAIN
+        if not check_text and _PLAIN.issuperset(map(type, value.values())):
+            return value
         return {name: v if type(v) in kept else _pack(v, check_text) for name, v in value.items()}
     if isinstance(value, list | tuple):
         if not check_text and _PLAIN.issuperset(map(type, value)):
             return value
-        return [_pack(inner, check_text) for inner in value]
+        return [each if type(each) in kept else _pack(each, check_text) for each in value]
     if isinstance(value, Formula | Secret | Unreadable):
         return {TAG: [kind.__name__.lower(), _pack(msgspec.structs.astuple(value), check_text)]}
     if name := next((name for each, name in _TIMES.items() if isinstance(value, each)), None):

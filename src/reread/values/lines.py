@@ -13,9 +13,11 @@ from reread.values.types import Record
 class Lines(Sequence[Record]):
     """UTF-8, one record a line, each ending in a line feed."""
 
-    def __init__(self, data: bytes, columns: tuple[str, ...], delimiter: str) -> None:
+    def __init__(
+        self, data: bytes, columns: tuple[str, ...], delimiter: str, count: int | None = None
+    ) -> None:
         self.data, self.columns, self.delimiter = data, columns, delimiter
-        self._count = data.count(b"\n")
+        self._count = data.count(b"\n") if count is None else count
 
     def __len__(self) -> int:
         return self._count

@@ -1,0 +1,23 @@
+"""A table whose records were only edited in place is narrowed line by line, without DuckDB."""
+
+from itertools import compress, count, islice
+from operator import ne
+
+from reread import limits
+from reread.judge.narrowed import Numbers
+from reread.judge.watched import Watched
+
+
+def edited_in_place(table: Watched) -> Numbers | None:
+    """The lines that differ, if they are few and each kept its key. None if it cannot be told that way."""
+    before, now = table.before, table.now
+    if table.has_effects or not (before and before.file and now.file and table.key):
+        return None
+    if (before.count, before.fields, before.file.delimiter) != (now.count, now.fields, now.file.delimiter):
+        return None
+    differing = compress(count(), map(ne, before.file.lines(), now.file.lines()))
+    numbers = list(islice(differing, limits.SLICE_RECORDS + 1))
+    if len(numbers) > limits.SLICE_RECORDS:
+        return None
+    olds, news = (map(table.comparison.identity, side.picker(numbers)()) for side in (before, now))
+    return None if any(map(ne, olds, news)) else numbers

@@ -136,7 +136,7 @@ class _Walk:
         unread = sorted(path for path in listing.entries if path not in self._held)
         unread.sort(key=lambda path: path.count("/"))  # archives and dumps lie near the top: start them early
         read, cancelled, big = self._reader.read, self._request.cancelled, {}
-        pool = ThreadPoolExecutor(min(4, os.cpu_count() or 1))
+        pool = ThreadPoolExecutor(min(4, max((os.cpu_count() or 1) - 1, 1)))  # a core is left for this one
         try:
             for path in unread:
                 stop_if(cancelled)
@@ -148,8 +148,12 @@ class _Walk:
                     big[path] = pool.submit(read, self._prefix + path, path, kind, big=True)
                 else:
                     yield path, found
-            for path in list(big):
-                yield path, big.pop(path).result()
+            for path in reversed(list(big)):  # the threads take them from the other end
+                task = big.pop(path)
+                yield (
+                    path,
+                    read(self._prefix + path, path, "file", big=True) if task.cancel() else task.result(),
+                )
         finally:
             pool.shutdown(cancel_futures=True)
 

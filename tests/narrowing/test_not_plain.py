@@ -174,3 +174,10 @@ def test_an_edit_in_place_needs_no_database_unless_it_changes_a_key(
     save([row | edit if row["id"] == "K3" else row for row in ROWS])
     assert sorted(each["kind"] for each in agreed(run)["findings"]) == kinds
     assert found == [[3] if by_line else None]
+
+
+def test_wrong_rows_that_lie_apart_are_no_slip_and_need_no_neighbours(begin, save):
+    run = begin([], COPY, [{"id": f"K{n}", "name": f"name {n}"} for n in range(40)])
+    save([{"id": f"K{n}", "name": f"name {n - 5 * (n % 5 == 0)}"} for n in range(40)])
+    assert [each["key"]["id"] for each in agreed(run)["findings"]] == [f"K{n}" for n in range(0, 40, 5)]
+    assert len(run._session.verify(wait=False).judgement.items("done")) == 8

@@ -32,6 +32,9 @@ class Narrowing:
     whole: Slice = field(default_factory=lambda: Slice({}, {}))
     slices: Sequence[Slice] = ()  # of some of those tables, where too much is left to hold at once
     confirmed: Mapping[str, Confirmed] = field(default_factory=dict)
+    # Effects whose faulty rows come without their neighbours. Those are needed only if a column slipped.
+    lonely: Sequence[str] = ()
+    with_neighbours: "Callable[..., Narrowing | None] | None" = None  # narrows a new case again
 
 
 @dataclass
@@ -49,6 +52,7 @@ class ItemsAside:
 
     required: int = 0
     confirmed: int = 0
+    unslipped: bool = False  # no column slipped, and the rows in hand are not next to each other
     touched: bool = False  # one has a record
     findings: Packed[Finding] = field(default_factory=Packed)
     held: Packed[tuple[int, str]] = field(default_factory=Packed)  # row and label: true at the baseline

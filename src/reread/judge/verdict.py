@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from reread.judge.case import Case, Query, Sealed
 from reread.judge.checks.examining import examine
 from reread.judge.effects.deciding import decide, relied_on
+from reread.judge.effects.folds import may_have_slipped
 from reread.judge.effects.item_findings import item_findings
 from reread.judge.effects.sightings import add_ghosts, new_sightings
 from reread.judge.findings import (
@@ -100,6 +101,11 @@ def _judge(case: Case, query: Query, narrow: Narrow | None) -> Judgement:
         take_narrowing(case, everyone, narrowing)
     mark_scope_edges(case, everyone)
     decide(everyone)
+    for name in narrowing.lonely if narrowing else ():
+        if narrowing and may_have_slipped(everyone[name]):
+            again = Case(case.sealed, case.reading, case.history)
+            return _judge(again, query, narrowing.with_neighbours)
+        everyone[name].aside.unslipped = True
     add_ghosts(case)
     strays: list[tuple[Watched, Stray]] = []
     for source in case.contract.sources if case.sealed.baseline is not None else ():

@@ -1,6 +1,7 @@
 """Narrowing each cluster of large tables, and putting the results together for the judge."""
 
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 from reread import limits
@@ -15,11 +16,13 @@ if TYPE_CHECKING:
     from reread.narrowing.sifting import Sifter
 
 
-def narrow(case: Case, everyone: dict[str, Items], *, at_begin: bool = False) -> Narrowing | None:
+def narrow(
+    case: Case, everyone: dict[str, Items], *, at_begin: bool = False, neighbours: bool = False
+) -> Narrowing | None:
     parts = []
     for cluster in clusters(case, everyone, at_begin=at_begin):
         with suppress(NotPlainError):
-            parts.append(_narrow(cluster))
+            parts.append(_narrow(cluster, neighbours))
     if not parts:
         return None
     return Narrowing(
@@ -29,10 +32,12 @@ def narrow(case: Case, everyone: dict[str, Items], *, at_begin: bool = False) ->
         ),
         [each for part in parts for each in part.slices],
         {name: each for part in parts for name, each in part.confirmed.items()},
+        [name for part in parts for name in part.lonely],
+        partial(narrow, neighbours=True),
     )
 
 
-def _narrow(cluster: Cluster) -> Narrowing:
+def _narrow(cluster: Cluster, neighbours: bool) -> Narrowing:
     idle: dict[str, Numbers] = {items.effect.name: () for items in cluster.idle}
     if cluster.at_begin and not cluster.effects:
         return Narrowing(Slice({table.name: ((), ()) for table in cluster.tables}, idle))
@@ -44,16 +49,22 @@ def _narrow(cluster: Cluster) -> Narrowing:
     from reread.narrowing.slicing import slices_of
 
     with scratch_database(cluster.tables[0].name) as database:
-        sifter = Sifter(Boiler(database, cluster))
+        sifter = Sifter(Boiler(database, cluster), neighbours=neighbours)
         sifter.sift()
         whole = _left(sifter)
-        size = sum(map(len, whole.rows.values())) + sum(
-            max(map(len, each)) for each in whole.records.values()
-        )
-        slices = slices_of(sifter) if size > limits.HELD_RECORDS and cluster.may_slice else []
+        too_much = _size(whole) > limits.HELD_RECORDS and cluster.may_slice
+        if too_much and sifter.lonely:  # one slice cannot tell whether a column slipped
+            sifter = Sifter(Boiler(database, cluster), neighbours=True)
+            sifter.sift()
+            whole = _left(sifter)
+        slices = slices_of(sifter) if too_much else []
         confirmed = {} if cluster.at_begin else _confirmed(sifter, whole)
     whole, *slices = (Slice(each.records, {**each.rows, **idle}) for each in (whole, *slices))
-    return Narrowing(whole, slices, confirmed)
+    return Narrowing(whole, slices, confirmed, sorted(sifter.lonely))
+
+
+def _size(left: Slice) -> int:
+    return sum(map(len, left.rows.values())) + sum(max(map(len, each)) for each in left.records.values())
 
 
 def _left(sifter: "Sifter") -> Slice:

@@ -20,7 +20,9 @@ _MOST_SHELVES = 2**18
 
 
 class Sifter:
-    def __init__(self, boiler: Boiler) -> None:
+    def __init__(self, boiler: Boiler, *, neighbours: bool) -> None:
+        self.neighbours = neighbours
+        self.lonely: set[str] = set()  # effects that were left without them
         self.boiler, self.database, self.at_begin = boiler, boiler.database, boiler.cluster.at_begin
         self.tables: list[Watched] = boiler.cluster.tables
         self.facets = facets_of(boiler)
@@ -183,6 +185,9 @@ class Sifter:
             return
         faulty = f"select b{e} from left{t} where n is not null and not unchanged and {facet.is_doubted}"
         if self.database.one(f"select count(*) from ({faulty})") < 2:
+            return
+        if not self.neighbours and makes(demands.items) and not demands.items.refs:
+            self.lonely.add(demands.items.effect.name)
             return
         # In a crowd, a faulty record is in no item's bucket.
         wronged = "true" if demands.crowded else f"b in ({faulty})"

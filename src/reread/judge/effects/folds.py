@@ -49,6 +49,8 @@ def shifted_findings(
 ) -> Iterator[tuple[Finding, list[Finding]]]:
     """Runs of items that each hold their neighbour's value: the finding, and those that it stands for."""
     free = {item: f for item, f in own.items() if f.id not in items.case.history.waivers}
+    if items.aside.unslipped:
+        return
     if items.effect.irreversible or sum(f.kind == "wrong" for f in free.values()) < _FEWEST_SHIFTED:
         return
     place = {pair: number for number, pair in enumerate(items.table.pairs)}
@@ -77,6 +79,19 @@ def shifted_findings(
             finding = _folded(parts, {"shifted": list(fields)}, why, CONTENT)
             skipped = run[0] in free and run[0].outcome == "missing"
             yield finding, [*parts, free.pop(run[0])] if skipped else parts
+
+
+def may_have_slipped(items: Items) -> bool:
+    """Whether enough wrong items hold a value of the row above or below to make a run."""
+
+    def holds_neighbours(item: Item) -> bool:
+        name, view = item.differences[0].field, items.table.view
+        found, near = view.get(item.records[0].record, name), (item.number - 1, item.number + 1)
+        others = filter(None, map(items.bindings_at, near))
+        return any(holds(found, items.with_[name], view.column(name), each, False) is True for each in others)
+
+    wrong = (item for item in items.all if _only_wrong(item))
+    return sum(not item.differences or holds_neighbours(item) for item in wrong) >= _FEWEST_SHIFTED
 
 
 def _folded(parts: list[Finding], key: Record, why: Phrase, layer: int) -> Finding:

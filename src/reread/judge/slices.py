@@ -4,6 +4,7 @@ The rest of the judgement asks whether any item is missing, unknown and so on. S
 stays in hand, as does any with a finding that involves more than its own records.
 """
 
+import gc
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from heapq import merge
@@ -75,6 +76,7 @@ def _set_aside(case: Case, everyone: dict[str, Items], narrowing: Narrowing) -> 
             yield from slices
             return
         judged.append(one)
+        gc.collect()  # items and their effect refer to each other
     seen: set[Hashable] = set()
     for number, (part, one) in enumerate(zip(slices, judged, strict=True)):
         slipped = any(each.slipped for each in judged[max(number - 1, 0) : number + 2])

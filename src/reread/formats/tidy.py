@@ -14,7 +14,7 @@ from reread.formats.options import InputOptions
 from reread.tables import Batch
 from reread.values.lines import Lines
 
-_BLOCK = 4 * limits.MIB
+_BLOCK = limits.MIB // 4  # stays in the processor's cache for all of its checks
 
 
 def tidy_counts(stream: IO[bytes], options: InputOptions, dialect: Dialect, width: int) -> list[int] | None:
@@ -29,10 +29,13 @@ def tidy_counts(stream: IO[bytes], options: InputOptions, dialect: Dialect, widt
     others = bytes(set(range(256)) - set(mark + b'"\r\n\0\x1a\x1e\x1f'))
     cell = re.compile(rb'(?<![^%b\n])"(?:[^"\r\n\0\x1a\x1e\x1f]|"")*+"(?![^%b\n])' % (mark, mark))
     # A row may be blank only if it has no plain ASCII letter, digit or sign.
-    blank = re.compile(rb'\n(?:[^!-~\n]|["%b])*+\n' % mark)
+    signs = bytes(set(range(33, 127)) - set(mark + b'"'))
+    blank = re.compile(rb"\n[^%b\n]++\n" % re.escape(signs))
     stream.seek(0)
-    header = stream.readline(_BLOCK)
-    if not _is_utf8(header) or b"\0" in header or header.count(b'"') % 2 or b"\r" in header[:-2]:
+    header = stream.readline(limits.NARROWED_LINE_BYTES)
+    if not header.endswith(b"\n") or b"\r" in header[:-2]:
+        return None
+    if not _is_utf8(header) or b"\0" in header or header.count(b'"') % 2:
         return None
     counts = []
     for block in _blocks(stream):
@@ -53,7 +56,7 @@ def tidy_batches(
 ) -> Iterator[Batch]:
     """The caller finds out if the file has changed since it was counted."""
     stream.seek(0)
-    stream.readline(_BLOCK)
+    stream.readline()
     for block, count in zip(_blocks(stream), counts, strict=False):
         yield Batch(Lines(block, columns, delimiter, count))
 

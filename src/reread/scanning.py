@@ -38,8 +38,9 @@ def number_as_spelled(name: str) -> str:
     Null unless the field's name is there only once, so that it cannot be that of a nested field.
     """
     label = literal(f"{encode(name).decode()}:")
+    later = f"substr(line, instr(line, {label}) + 1)"  # a second one may overlap the first
     rest = f"substr(line, instr(line, {label}) + length({label}))"
-    return f"case when not contains({rest}, {label}) then rtrim(split_part({rest}, ',', 1), '}}') end"
+    return f"case when not contains({later}, {label}) then rtrim(split_part({rest}, ',', 1), '}}') end"
 
 
 def _read(file: TableFile, options: str) -> str:

@@ -16,15 +16,6 @@ COPY = {"create": "t", "each": "rows", "match": {"id": "{id}"}, "with": "row"}
 
 
 @pytest.fixture
-def save(tmp_path):
-    def save(rows, name="t.jsonl"):
-        (tmp_path / name).write_text("".join(json.dumps(row) + "\n" for row in rows))
-        return tmp_path / name
-
-    return save
-
-
-@pytest.fixture
 def begin(tmp_path, save, monkeypatch):
     monkeypatch.setattr(limits, "NARROWED_RECORDS", 0)
 
@@ -181,3 +172,67 @@ def test_wrong_rows_that_lie_apart_are_no_slip_and_need_no_neighbours(begin, sav
     save([{"id": f"K{n}", "name": f"name {n - 5 * (n % 5 == 0)}"} for n in range(40)])
     assert [each["key"]["id"] for each in agreed(run)["findings"]] == [f"K{n}" for n in range(0, 40, 5)]
     assert len(run._session.verify(wait=False).judgement.items("done")) == 8
+
+
+def test_edits_under_one_key_are_paired_as_the_judge_pairs_them(begin, save):
+    def rows(names):
+        return [*ROWS, *({"id": "X", "name": name} for name in names)]
+
+    run = begin(rows("aba"))
+    save(rows("acd"))
+    assert len(agreed(run)["findings"]) == 2
+
+
+def spelled(path, *records):
+    """JSON Lines of `id`, `name` and `rate`, with the numbers as they are spelled here."""
+    path.write_text(
+        "".join(f'{{"id": {i}, "name": "{name}", "rate": {rate}}}\n' for i, name, rate in records)
+    )
+    return path
+
+
+@pytest.fixture
+def begin_spelled(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "NARROWED_RECORDS", 0)
+
+    def begin(effect, *records):
+        sources = {"t": {"type": "table", "path": spelled(tmp_path / "t.jsonl", *records), "key": "id"}}
+        contract = {"reread": 1, "task": "A task.", "sources": sources, "require": {"done": effect}}
+        return reread.begin(contract, home=tmp_path / "home")
+
+    return begin
+
+
+RESPELLED = [("1000", "1e3"), ("1e-7", "1.0e-7"), ("0", "0e-10"), ("0", "-0.0"), ("0.0", "-0.000000000")]
+
+
+@pytest.mark.parametrize(("old", "new"), RESPELLED)
+def test_a_key_is_repeated_in_any_spelling(begin_spelled, tmp_path, old, new):
+    run = begin_spelled({"create": "t", "match": {"name": "b"}}, (old, "a", 1))
+    spelled(tmp_path / "t.jsonl", (old, "a", 1), (new, "b", 1))
+    assert [each["kind"] for each in agreed(run)["findings"]] == ["duplicate"]
+
+
+def test_the_zeros_of_a_column_with_many_decimals_are_set_aside(begin_spelled, tmp_path):
+    run = begin_spelled({"create": "t", "match": {"name": "b"}}, (1, "a", "0.00000000"))
+    spelled(tmp_path / "t.jsonl", (1, "a", "0.00000000"), (2, "b", "0.00000000"))
+    (table,) = run._session.verify(wait=False).judgement.case.tables
+    assert list(map(len, table.left)) == [0, 0]
+
+
+def test_a_name_that_the_field_before_it_begins_to_spell_hides_no_change(begin, save):
+    rows = [{"id": f"K{n}", "a": 1, ":1,": 0.123456789} for n in range(3)]
+    run = begin(rows)
+    save([*rows[1:], rows[0] | {":1,": 0.987654321}])
+    assert agreed(run)["state"] == "unexpected"
+
+
+def test_a_rule_sees_the_same_one_of_two_records_that_differ_in_an_ignored_field(tmp_path, save, monkeypatch):
+    monkeypatch.setattr(limits, "NARROWED_RECORDS", 0)
+    other = {"id": "X", "name": "b", "by": "agent"}
+    table = {"type": "table", "path": save([other | {"name": "a"}, other]), "key": "id", "ignore": ["by"]}
+    contract = {"reread": 1, "task": "A task.", "sources": {"t": table}, "require": {}}
+    contract["allow"] = [{"in": "t", "where": {"by": "clerk"}}]
+    run = reread.begin(contract, home=tmp_path / "home")
+    save([other | {"by": "clerk"}, other])
+    agreed(run)

@@ -17,15 +17,6 @@ COPY = {"create": "t", "each": "rows", "match": {"id": "{id}"}, "with": "row"}
 
 
 @pytest.fixture
-def save(tmp_path):
-    def save(rows, name="t.jsonl"):
-        (tmp_path / name).write_text("".join(json.dumps(row) + "\n" for row in rows))
-        return tmp_path / name
-
-    return save
-
-
-@pytest.fixture
 def begin(tmp_path, save, monkeypatch):
     monkeypatch.setattr(limits, "NARROWED_RECORDS", 0)
     monkeypatch.setattr(limits, "HELD_RECORDS", 20)

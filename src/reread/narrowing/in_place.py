@@ -15,9 +15,13 @@ def edited_in_place(table: Watched) -> Numbers | None:
         return None
     if (before.count, before.fields, before.file.delimiter) != (now.count, now.fields, now.file.delimiter):
         return None
+    # A key of the contract's may repeat, and then an ignored field may show which twin was paired.
+    if table.comparison.ignored and table.key != table.shape.key:
+        return None
     differing = compress(count(), map(ne, before.file.lines(), now.file.lines()))
     numbers = list(islice(differing, limits.SLICE_RECORDS + 1))
     if len(numbers) > limits.SLICE_RECORDS:
         return None
-    olds, news = (map(table.comparison.identity, side.picker(numbers)()) for side in (before, now))
-    return None if any(map(ne, olds, news)) else numbers
+    olds, news = (list(map(table.comparison.identity, side.picker(numbers)())) for side in (before, now))
+    # How two edits under one key are paired depends on that key's other records.
+    return numbers if olds == news and len(set(olds)) == len(olds) else None

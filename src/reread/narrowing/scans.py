@@ -9,8 +9,12 @@ from reread.tables import Table
 from reread.values.types import Value
 
 _SAMPLED = 50
-# A fraction or integer too long for DuckDB's JSON reader to keep exactly.
-_ROUNDED = r"'[:,\[]-?([0-9]{19}|[0-9.]+[eE]|[0-9]{8,}[.][0-9]{2}|[0-9]+[.][0-9]{8}|[0-9]{15,}[.])'"
+# A fraction or integer too long for DuckDB's JSON reader to keep exactly, or a negative zero.
+_ROUNDED = (
+    r"'[:,\[](-?([0-9]{19}|[0-9.]+[eE]|[0-9]{8,}[.][0-9]{2}|[0-9]+[.][0-9]{8}|[0-9]{15,}[.])"
+    r"|-0([.]0+)?[,}\]])'"
+)
+_ZERO = "'-0|-?0([.]0+|[eE].*)'"  # but for the integer
 # DuckDB's `nfc_normalize` cuts text short at a null character.
 _ODD = r"""'\\u00(00|1[ef])|"[$]reread":\["(unreadable|bytes|mapping)"'"""
 _NO_NUMBER = r"""'^([tf]|[{]"[$]reread":\["(date|datetime|time|secret)")'"""
@@ -50,10 +54,17 @@ class Scan:
             raw = f"case when not starts_with(v[{n}], '\"') and v[{n}] <> 'null' then v[{n}] end"
             spelled = f"case when long and ascii(v[{n}]) between 45 and 57 then {number_as_spelled(name)} end"
             parts += [f"{text_in(f'v[{n}]')} as t{n}", f"{raw} as read{n}", f"{spelled} as spelled{n}"]
-            cells += [f"t{n}", f"coalesce(spelled{n}, read{n}) as r{n}"]
-            inexact.append(
-                f"spelled{n} is null and coalesce(not regexp_matches(read{n}, {_NO_NUMBER}), false)"
-            )
+            exact = _comparable(f"spelled{n}")
+            cells += [f"t{n}", f"coalesce({exact}, read{n}) as r{n}"]
+            inexact.append(f"{exact} is null and coalesce(not regexp_matches(read{n}, {_NO_NUMBER}), false)")
         cells.append(f"case when long then {' or '.join(inexact)} else false end as rounded")
         lines = f"(select *, {flags} from {json_fields(file, self.asked or ['_'])})"
         return f"(select {', '.join(cells)} from (select {', '.join(parts)} from {lines}))"
+
+
+def _comparable(number: str) -> str:
+    """A spelling whose form every equal number shares, or else null: `1E+3` is the key 1000."""
+    return (
+        f"(case when {number} is null then null when regexp_full_match({number}, {_ZERO}) then '0.0' "
+        f"when not (contains({number}, 'E') or contains({number}, 'e')) then {number} end)"
+    )

@@ -440,3 +440,24 @@ def test_only_a_later_run_in_this_very_folder_explains_an_audit(desk, on, setup,
         (folder / "ledger.csv").write_text("id,amount\n" + ledger_rows([0, 2]))
     assert on(setup, "close", "op-2").code == 0
     assert desk.command("audit", OP).code == code
+
+
+@pytest.mark.parametrize(
+    ("setup", "code"),
+    [(":", 0), ("other; folder theirs", 10), ("cd ../theirs", 10)],
+    ids=["here", "far", "beside"],
+)
+def test_a_command_means_the_same_system_to_an_audit_only_in_the_same_folder(desk, on, setup, code):
+    source = "sources: {ledger: {type: command, run: [cat, rows.json], key: id, consistency: strong}}\n"
+    desk.write("rows.json", '[{"id": "A0"}]')
+    run = desk.begin(source + "require: {made: {create: ledger, match: {id: A1}}}")
+    desk.write("rows.json", '[{"id": "A0"}, {"id": "A1"}]')
+    assert run.close()
+    removal = "require: {gone: {delete: ledger, match: {id: A1}}}"
+    desk.write("later.yaml", f"reread: 1\ntask: A.\n{source}{removal}")
+    copy(desk, "theirs")
+    assert on(setup, "begin", "later.yaml", "--operation-id", "op-2").code == 0
+    for folder in (desk.folder, desk.folder.parent / "theirs"):
+        (folder / "rows.json").write_text('[{"id": "A0"}]')
+    assert on(setup, "close", "op-2").code == 0
+    assert desk.command("audit", OP).code == code

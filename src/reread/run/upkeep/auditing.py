@@ -19,7 +19,7 @@ from reread.reading import Reading
 from reread.report.audits import Audit
 from reread.run.context import Context
 from reread.run.reading.reader import Reader
-from reread.run.sealing.seals import barred_sources, places_at, tampered
+from reread.run.sealing.seals import barred_sources, is_elsewhere, places_at, tampered
 from reread.run.session import Session
 from reread.run.upkeep.listing import list_runs, outlines
 from reread.run.upkeep.recording import shown_read
@@ -160,10 +160,16 @@ class _LaterRuns:
             and (journal.closed or read).at >= own.closed.at
         ]
 
+    def _shares_folder(self, journal: Journal) -> bool:
+        same_name = Path(journal.seal.folder) == self._reader.request.folder
+        return same_name and not is_elsewhere(self._session.context, journal)
+
     def _effects_in(self, table: Watched) -> list[Items]:
-        address = self._reader.sources[table.source.name].address(self._reader.request)
+        source = self._reader.sources[table.source.name]
+        address = source.address(self._reader.request)
         found: list[Items] = []
-        for journal in self._runs:
+        # A command's address is its words, which may mean another system in another folder.
+        for journal in filter(self._shares_folder, self._runs) if source.commands() else self._runs:
             places = places_at(self._session.context, journal, address)
             # A run that cannot be read explains nothing, and the finding stands.
             with suppress(RereadError, RegexTimeoutError):

@@ -52,6 +52,16 @@ def test_a_tidy_file_gives_the_same_records(tmp_path, monkeypatch):
     assert 100 < tidy < 400
 
 
+def test_a_line_too_long_for_a_block_is_not_taken_for_two(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "NARROWED_LINE_BYTES", 100)
+    monkeypatch.setattr("reread.formats.tidy._BLOCK", 64)
+    path = tmp_path / "a.csv"
+    path.write_bytes(b"id,name\r\n" + b"1,a\r\n" * 24 + b"2," + b"x" * 180 + b",extra\r\n3,c\r\n")
+    usual = pieces(path)
+    monkeypatch.setattr(limits, "TIDY_BYTES", 0)
+    assert pieces(path) == usual
+
+
 @pytest.fixture
 def copying(tmp_path, monkeypatch):
     """A run whose 200 rows count as large, with all but one of them written."""

@@ -44,9 +44,7 @@ def tidy_counts(stream: IO[bytes], options: InputOptions, dialect: Dialect, widt
         first = b"\n" + block[: block.find(b"\n") + 1]
         if outline != row * counts[-1] or not _is_utf8(block) or blank.match(first) or blank.search(block):
             return None
-        if len(block) > _BLOCK + limits.NARROWED_LINE_BYTES or (
-            b"\xef" in block and b"\xef\xbb\xbf" in block
-        ):
+        if not block.endswith(b"\n") or (b"\xef" in block and b"\xef\xbb\xbf" in block):
             return None
     return counts
 
@@ -62,11 +60,11 @@ def tidy_batches(
 
 
 def _blocks(stream: IO[bytes]) -> Iterator[bytes]:
-    """Whole lines, each ending in a bare line feed."""
+    """Whole lines, each ending in a bare line feed. A line that is too long is cut, and has none."""
     while block := stream.read(_BLOCK):
-        block += stream.readline(limits.NARROWED_LINE_BYTES + 1)
+        block += (rest := stream.readline(limits.NARROWED_LINE_BYTES + 1))
         block = block.replace(b"\r\n", b"\n") if b"\r" in block else block
-        yield block if block.endswith(b"\n") else block + b"\n"
+        yield block if block.endswith(b"\n") or len(rest) > limits.NARROWED_LINE_BYTES else block + b"\n"
 
 
 def _is_utf8(data: bytes) -> bool:

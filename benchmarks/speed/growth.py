@@ -20,6 +20,8 @@ JOBS = {  # how each is laid out, and its smaller size
     "rules": (tables.rules, 30_000),
     "unchanged": (tables.unchanged, 30_000),
     "postgres": (systems.postgres, 100_000),
+    "postgres-typed": (systems.postgres_typed, 100_000),
+    "postgres-update": (systems.postgres_update, 100_000),
     "sqlite": (systems.sqlite, 100_000),
     "http": (systems.http, 10_000),
     "many-runs": (systems.many_runs, 1_000),

@@ -6,15 +6,19 @@ import random
 import sqlite3
 import sys
 import threading
+import uuid
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from benchmarks.speed import tables
 from benchmarks.speed.job import Job, SkippedError
-from benchmarks.speed.rows import COLUMNS, import_contract, imported, row, spots, write_csv
+from benchmarks.speed.rows import COLUMNS, import_contract, imported, row, shuffled, spots, write_csv
 
 _LEDGER = """create table ledger (number integer primary key, id text, customer text, contact text,
     city text, amount numeric(12, 2), due date, status text, memo text)"""
+_TYPED = """create table ledger (id uuid, day date, booked timestamptz, paid boolean, amount numeric(12, 2),
+    primary key ({key}))"""
 _PAGE = 500
 
 
@@ -101,22 +105,73 @@ def sqlite(folder, size):
         yield _second_half(folder, size, {"type": "sql", "path": "ledger.db"}, "ledger.ledger", insert)
 
 
-def postgres(folder, size):
+@contextlib.contextmanager
+def _database(schema):
     sys.path.append(str(Path(__file__).parents[2] / "tests"))
     import pytest
     from support.postgres import running
 
-    def insert(rows):
-        with database.connect() as connection, connection.cursor().copy("copy ledger from stdin") as copy:
-            for each in rows:
-                copy.write_row([each[name] for name in ("number", *COLUMNS)])
-
     with contextlib.ExitStack() as stack:
         try:
-            database = stack.enter_context(running()).database(_LEDGER)
+            database = stack.enter_context(running()).database(schema)
         except pytest.skip.Exception as absent:
             raise SkippedError(absent.msg) from None
+        yield database
+
+
+def _copy(database, rows, columns):
+    with database.connect() as connection, connection.cursor().copy("copy ledger from stdin") as copy:
+        for each in rows:
+            copy.write_row([each[name] for name in columns])
+
+
+def postgres(folder, size):
+    with _database(_LEDGER) as database:
+        insert = partial(_copy, database, columns=("number", *COLUMNS))
         yield _second_half(folder, size, {"type": "sql", "url": database.owner_url}, "ledger.ledger", insert)
+
+
+def _typed(n):
+    return {
+        "id": str(uuid.UUID(int=n * 0x9E3779B97F4A7C15F39CC0605CEDC835 % 2**128)),
+        "day": row(n)["due"],
+        "booked": f"{row(n)['due']} {n % 24:02d}:{n % 60:02d}:07.25+02",
+        "paid": "true" if n % 3 else "false",
+        "amount": row(n)["amount"],
+    }
+
+
+def postgres_typed(folder, size):
+    """An import into a table with a UUID for its key, a timestamp and a boolean."""
+    lost, altered, _ = spots(size)
+    columns = tuple(_typed(0))
+    written = (_typed(n) | ({"amount": 0} if n == altered else {}) for n in shuffled(size) if n != lost)
+    write_csv(folder / "wanted.csv", map(_typed, range(size)), columns)
+    with _database(_TYPED.format(key="id")) as database:
+        contract = import_contract({"type": "sql", "url": database.owner_url}, "ledger.ledger")
+        planted = [("missing", _typed(lost)["id"]), ("wrong", _typed(altered)["id"])]
+        yield Job(contract, partial(_copy, database, written, columns), planted)
+
+
+def postgres_update(folder, size):
+    """Each row gets a new amount, and a new timestamp with it. A date is part of the key."""
+    left = _typed(spots(size)[0])["id"]
+
+    def work():
+        with database.connect() as connection:
+            connection.execute("update ledger set amount = 0, booked = now() where id <> %s", [left])
+
+    write_csv(folder / "wanted.csv", map(_typed, range(size)), ("id", "day"))
+    match = {"id": "{id}", "day": "{day}"}
+    update = {"update": "ledger.ledger", "each": "wanted", "match": match, "with": {"amount": 0}}
+    with _database(_TYPED.format(key="id, day")) as database:
+        _copy(database, map(_typed, shuffled(size)), tuple(_typed(0)))
+        contract = {
+            "inputs": {"wanted": "wanted.csv"},
+            "sources": {"ledger": {"type": "sql", "url": database.owner_url}},
+            "require": {"cleared": update | {"may_change": ["booked"]}},
+        }
+        yield Job(contract, work, [("missing", left)])
 
 
 def http(folder, size):

@@ -1,6 +1,8 @@
 """SQL by which DuckDB reads a stored table. Nothing is sniffed, so no row is dropped."""
 
+import json
 from collections.abc import Iterable
+from typing import Any
 
 from reread import limits
 from reread.tables import TableFile
@@ -41,6 +43,14 @@ def number_as_spelled(name: str) -> str:
     later = f"substr(line, instr(line, {label}) + 1)"  # a second one may overlap the first
     rest = f"substr(line, instr(line, {label}) + length({label}))"
     return f"case when not contains({later}, {label}) then rtrim(split_part({rest}, ',', 1), '}}') end"
+
+
+def keeps_order(connection: Any, query: str) -> bool:
+    """A row is known by its place in the result. A join keeps no order, and DuckDB may add one by itself."""
+    steps = json.loads(connection.execute(f"explain (format json) {query}").fetchone()[1])
+    while len(steps) == 1:
+        steps = steps[0]["children"]
+    return not steps
 
 
 def _read(file: TableFile, options: str) -> str:

@@ -9,12 +9,14 @@ from contextlib import contextmanager
 import pytest
 from support.random_tasks import RandomTask
 from support.tangled_tasks import FolderTask, TangledTask
+from support.typed_tasks import TypedTangle, TypedTask
 
 import reread
 from reread import limits
 from reread.judge import slices
 from reread.judge.effects import folds
 from reread.recovery.plan import make_plan
+from reread.sources.registry import BUILT_IN
 
 SEEDS = int(os.environ.get("NARROWING_SEEDS", "80"))
 WHOLE = {"NARROWED_RECORDS": 10**9, "TIDY_BYTES": 10**9}
@@ -51,6 +53,7 @@ def begun(task, home):
 
 def compare(seed, folder, monkeypatch, kind=RandomTask):
     task = kind(seed, folder)
+    monkeypatch.setitem(BUILT_IN, "pickle", "support.typed_tasks:Pickle")
     monkeypatch.setattr(limits, "TIDY_BYTES", task.pick.choice([0, 0, 10**9]))
     monkeypatch.setattr(limits, "CROWD", task.pick.choice([1, 1000]))
     sliced = task.pick.random() < 0.5
@@ -103,6 +106,8 @@ VERBS = {"create", "write", "delete", "move"}
     [
         (RandomTask, SEEDS, {*VERBS, "update", "sweep", "slices"}),
         (TangledTask, SEEDS, {*VERBS, "update", "sweep", "slices", "ref"}),
+        (TypedTask, SEEDS // 2, {"create", "write", "update", "delete"}),
+        (TypedTangle, SEEDS // 8, {"create"}),
         (FolderTask, SEEDS // 4, VERBS),
     ],
 )

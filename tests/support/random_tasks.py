@@ -38,16 +38,33 @@ FORBIDDEN = [*ALLOWED, {"fields": ["name"]}, {"fields": ["amount"]}, {"where": {
 
 class RandomTask:
     large = 0  # records from which a table is to be narrowed
+    FORMS = ("csv", "csv", "jsonl", "jsonl", "sqlite", "xlsx")
+    NUMBERED = 0.5  # how often ids and amounts are numbers
 
     def __init__(self, seed, folder):
         self.pick = pick = random.Random(seed)
         self.folder = folder
-        self.form = pick.choice(["csv", "csv", "jsonl", "jsonl", "sqlite", "xlsx"])
+        self.form = pick.choice(self.FORMS)
         self.name = "t.t" if self.form in HOLDERS else "t"
         self.input_form = pick.choice(["csv", "jsonl"])
-        self.numbered = self.form != "csv" and pick.random() < 0.5
+        self.numbered = self.form != "csv" and pick.random() < self.NUMBERED
         self.oddness = pick.choice([0, 0, 0.1, 0.3])
         self.ids = iter(range(1, 1000))
+        self.choose(seed)
+        self.spare = pick.sample(self.rows, len(self.rows))
+        self.inputs, self.require, self.steps = {}, {}, []
+        self.laziness = pick.choice([0, 0.1, 0.1, 0.6])
+        self.children, self.parent = [], None
+        values = [{"values": "id", "equals": {"in": f"to_{verb}", "values": "id"}} for verb in self.verbs]
+        self.more = pick.choice([{}, {}, {"unique": "name"}, {"every": {"note": "x"}}, *values])
+        for verb in self.verbs:
+            self.plan(verb)
+        if self.verbs and pick.random() < 0.3:
+            self.plan_children(self.verbs[0])
+
+    def choose(self, seed):
+        """The table, its rules and the verbs."""
+        pick = self.pick
         self.owned = pick.random() < 0.3
         self.table = {"key": pick.choice(["id", "id", ["id", "name"]])} if pick.random() < 0.85 else {}
         self.table |= {"secret": pick.choice(["note", "amount"])} if pick.random() < 0.1 else {}
@@ -59,16 +76,6 @@ class RandomTask:
         self.rows = [self.record() for _ in range(pick.choice([0, 12, 12]))]
         verbs = ["create", "write", *["update", "delete", "move"] * bool(self.rows)]
         self.verbs = pick.sample(verbs, pick.choice([0, 1, 1, 1, 2]))
-        self.spare = pick.sample(self.rows, len(self.rows))
-        self.inputs, self.require, self.steps = {}, {}, []
-        self.laziness = pick.choice([0, 0.1, 0.1, 0.6])
-        self.children, self.parent = [], None
-        values = [{"values": "id", "equals": {"in": f"to_{verb}", "values": "id"}} for verb in self.verbs]
-        self.more = pick.choice([{}, {}, {"unique": "name"}, {"every": {"note": "x"}}, *values])
-        for verb in self.verbs:
-            self.plan(verb)
-        if self.verbs and pick.random() < 0.3:
-            self.plan_children(self.verbs[0])
 
     def odd(self, usual):
         if self.pick.random() >= self.oddness:

@@ -14,10 +14,12 @@ MISHAPS = ["gap", "gone", "unsettled", "added column", "dropped column"]
 class TangledTask(RandomTask):
     """All effects have one input, with columns of their own in it, so that they pair row by row."""
 
+    FORMS, NUMBERED = ("csv", "jsonl", "jsonl"), 0.4
+
     def __init__(self, seed, folder):
         self.pick = pick = random.Random(seed)
-        self.folder, self.form = folder, pick.choice(["csv", "jsonl", "jsonl"])
-        self.numbered = self.form != "csv" and pick.random() < 0.4
+        self.folder, self.form = folder, pick.choice(self.FORMS)
+        self.numbered = self.form != "csv" and pick.random() < self.NUMBERED
         self.likeness = pick.choice([0, 0, 0.1, 0.3])
         self.laziness = pick.choice([0, 0, 0.1, 0.5])
         self.mishap = pick.choice([None] * 15 + MISHAPS)

@@ -6,6 +6,7 @@
 - `b`: the bucket of the fields in `match`. For a move, `c` is that of the new key
 - `m` and `w`: the digests of the fields in `match` and in `with`, and `x`: of all that the item asks
 - `r`: the digest of what an update or a move must leave as it is
+- `z`: of what an update may write. It differs only where the judge sees a change
 - `u`: the bucket of the fields in `with`, and `g`: of those in `match`, where `b` has both
 
 In a table of records, these carry the effect's number. What comes from a `ref` is joined later.
@@ -17,10 +18,10 @@ from typing import Any
 from reread.contract.model import Ref
 from reread.judge.effects.moves import COPY_MARK, free_fields
 from reread.judge.watched import Watched
-from reread.narrowing.cells import NOTHING, Cell, Level, bucket_hash, composed, digest
+from reread.narrowing.cells import NESTED, NOTHING, SEPARATOR, Cell, Level, bucket_hash, digest
 from reread.narrowing.clusters import Cluster, NotPlainError, makes
 from reread.narrowing.database import Database
-from reread.narrowing.demands import Demand, Demands, demands_of, least_level
+from reread.narrowing.demands import Demand, Demands, bucketing, demands_of, least_level
 from reread.narrowing.scans import Scan
 from reread.scanning import literal
 
@@ -122,18 +123,17 @@ class Boiler:
 
     def _records(self, table: Watched, side: Boiled) -> None:
         scan, view, fields = side.scan, table.view, self._fields(table)
-        loose = any(
-            len(view.steps(n)) > 1 or view.column(n).type not in (None, "path", "text") for n in table.key
-        )
-        if loose or len(fields) > _MOST_FIELDS:
+        if any(len(view.steps(name)) > 1 for name in table.key) or len(fields) > _MOST_FIELDS:
             raise NotPlainError
         keys = [scan.cell(name) for name in table.key]
+        identities = [cell.identity(scan.rounded) for cell in keys]
         whole = _same(scan, fields) if self.compares(table) or not keys else "0::tinyint"
-        # A key that is no text or plain number may be the same as another in ways that only the judge knows.
-        strange = " or ".join(f"{cell.level(scan.rounded)} = {Level.ANY}" for cell in keys) or "false"
+        # Such a key may be the same as another in ways that only the judge knows.
+        untold = (each for cell, each in zip(keys, identities, strict=True) if not cell.is_text)
+        strange = " or ".join(f"coalesce({each} = {NESTED}, true)" for each in untold) or "false"
         unnamed = " and ".join(f"{cell.form()} is null" for cell in keys) or "false"
         side.columns |= {
-            "k": bucket_hash([composed(cell.form()) for cell in keys] or [whole]),
+            "k": bucket_hash(identities or [whole]),
             "d": whole if self.compares(table) else "0::tinyint",
             "odd": f"({scan.odd} or {unnamed})",
             "strange": f"({strange})",
@@ -169,22 +169,25 @@ class Boiler:
 
     def _buckets(self, e: int, demands: Demands, name: str, asked: list[Demand], sides: list[Boiled]) -> None:
         """Adds the column `name` to the items and, with the effect's number, to the records."""
+        wanted, found = [], [list[str]() for _ in sides]
         for each in asked:
-            expected = self._expected(each)
-            least = (least_level(expected, side.scan.cell(each.field)) for side in sides)
-            self._levels[each] = max(self._levels.get(each, Level.TEXT), *least)
+            scans = self._scans[demands.items.table]
+            seen = bucketing(self._expected(each), [scan.cell(each.field) for scan in scans])
+            expected, cells = seen(self._expected(each)), [seen(side.scan.cell(each.field)) for side in sides]
+            least = (least_level(expected, cell) for cell in cells)
+            level = self._levels[each] = max(self._levels.get(each, Level.TEXT), *least)
             if isinstance(each.expected, Ref):
                 parent = self._side_of(each.expected)
-                self._watch_level(each, parent, parent.scan.cell(each.expected.field))
+                self._watch_level(each, parent, seen(parent.scan.cell(each.expected.field)))
             else:
                 self._watch_level(each, self.rows[demands], expected)
-            for side in sides:
-                self._watch_level(each, side, side.scan.cell(each.field))
-        wanted = [self._expected(each).bucket(self._levels[each]) for each in asked]
+            wanted.append(expected.bucket(level))
+            for side, cell, buckets in zip(sides, cells, found, strict=True):
+                self._watch_level(each, side, cell)
+                buckets.append(cell.bucket(level))
         self._add(demands, name, _split(asked, wanted, lambda parts, _: bucket_hash(parts)))
-        for side in sides:
-            found = [side.scan.cell(each.field).bucket(self._levels[each]) for each in asked]
-            side.columns[f"{name}{e}"] = _split(asked, found, lambda parts, _: bucket_hash(parts)).whole
+        for side, buckets in zip(sides, found, strict=True):
+            side.columns[f"{name}{e}"] = _split(asked, buckets, lambda parts, _: bucket_hash(parts)).whole
 
     def _digests(self, e: int, demands: Demands, name: str, asked: list[Demand], side: Boiled) -> None:
         forms = [each.forms(self._expected(each), side.scan.cell(each.field)) for each in asked]
@@ -217,12 +220,9 @@ class Boiler:
             loose = {each[0] for each in free_fields(demands.items) if len(each) == 1} - kept
         else:
             loose = {steps(name)[0] for name in demands.items.written_fields if len(steps(name)) == 1} - key
-            # Where another spelling is no change, a digest cannot tell that the record was written.
-            demands.plain &= not any(table.view.column(name).type for name in loose)
-            nested = " or ".join(
-                f"coalesce(ascii({old.scan.cell(n).raw}) in (91, 123), false)" for n in loose
-            )
-            old.columns[f"m{e}"] = _unless(nested or "false", old.columns[f"m{e}"])
+            written = [name for name in self._fields(table) if name in loose]
+            for side in (old, new):
+                side.columns[f"z{e}"] = _unlike(side.scan, written, rounds=table.comparison.rounds)
         for side in (old, new):
             side.columns[f"r{e}"] = _same(
                 side.scan, [name for name in self._fields(table) if name not in loose]
@@ -284,6 +284,16 @@ def _split(asked: list[Demand], parts: list[str], hashed: Any) -> Split:
 def _same(scan: Scan, fields: list[str]) -> str:
     """Shared only by records whose fields are the same at the baseline and now."""
     return digest([scan.cell(name).form() for name in fields], composing=True)
+
+
+def _unlike(scan: Scan, fields: list[str], *, rounds: bool) -> str:
+    """Differs only if one of the fields has changed. Null where that cannot be told."""
+    identities = [
+        cell.identity(f"({scan.rounded} or length({cell.raw}) > 15)" if rounds else scan.rounded)
+        for cell in map(scan.cell, fields)
+    ]
+    joined = f" || {SEPARATOR} || ".join(identities or ["''"])
+    return f"nullif(hash({joined}), hash({NOTHING}))"
 
 
 def _unless(condition: str, value: str | None) -> str:

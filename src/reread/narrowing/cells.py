@@ -1,27 +1,33 @@
-"""A field's value as SQL. Two forms matter, and each errs one way only.
+"""A field's value as SQL, in three ways. Each errs one way only.
 
-A *form* is shared only by values that the judge finds equal. A *bucket* is shared by all that it might.
+A *form* is shared only by values that the judge finds equal. A *bucket* is shared by all that it might. An
+*identity* is shared by all that it might take for unchanged from the baseline to now.
 """
 
 import json
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cache
+from functools import cache, partial
 
+from reread.narrowing import readings
 from reread.scanning import literal
-from reread.values.codec import TAG, encode
+from reread.values.codec import encode
 from reread.values.columns import LITERAL, Column
-from reread.values.equality import BOOLEANS
+from reread.values.equality import BOOLEANS, DECLARED_BOOLEANS
 from reread.values.types import Value
 
 MARK = "chr(30)"  # starts the form of what is not text. Rows that hold it, or the separator, are odd
 SEPARATOR = "chr(31)"
 NOTHING = "null::varchar"
-_NUMBER = r"'-?(0|[1-9][0-9]*)(\.[0-9]+)?'"
 WHOLE = "0|-?[1-9][0-9]{0,17}"
-_AMBIGUOUS = r"'-?[1-9][0-9]{0,2}\.[0-9]{3}'"
-_DATE = "'[0-9]{4}-[0-9]{2}-[0-9]{2}'"
+NESTED = f"{MARK} || '{{'"  # the identity of any list, mapping, formula or secret
+_READERS: dict[str | None, Callable[[str], str]] = {
+    "number": readings.number_in,
+    "date": readings.moment_in,
+    "boolean": partial(readings.boolean_in, words=BOOLEANS),
+}
 
 
 class Level(IntEnum):
@@ -41,22 +47,56 @@ class Cell:
     sample: Value = None  # a typical value. It picks among forms that are all sound
     filled: bool = False  # its text is never empty
 
+    @property
+    def is_text(self) -> bool:
+        """Whether it can only be text, which is the same across time only as text."""
+        return self.raw == NOTHING and self.column.type not in (*_READERS, "cell")
+
     def form(self, *, reads_as: str | None = None, text_counts: bool = True) -> str:
-        """`reads_as` gives plainly spelled text the form of the number or date that it spells."""
+        """`reads_as` gives plainly spelled text the form of the number, date or boolean that it spells."""
         text = self._text_form() if text_counts else f"{MARK} || '!' || {self.text}"
-        if reads_as == "number":
-            plain = (
-                f"regexp_full_match({self.text}, {_NUMBER}) and not regexp_full_match({self.text}, "
-                f"{_AMBIGUOUS})"
-            )
-            text = f"case when {plain} then {MARK} || {_without_zeros(self.text)} else {text} end"
-        elif reads_as == "date":
-            start, end = literal(f'{{"{TAG}":["date","'), literal('"]}')
-            text = (
-                f"case when regexp_full_match({self.text}, {_DATE}) then {MARK} || {start} || {self.text} "
-                f"|| {end} else {text} end"
-            )
+        if reads_as and self.text != NOTHING:
+            text = f"coalesce({MARK} || {_READERS[reads_as](self.text)}, {text})"
         return text if self.raw == NOTHING else f"coalesce({text}, {self._typed_form()})"
+
+    def declared_boolean(self) -> str:
+        """Its form where a column is declared boolean. Null unless it is plainly one."""
+        return f"{MARK} || {readings.boolean_in(f'coalesce({self.text}, {self.raw})', DECLARED_BOOLEANS)}"
+
+    def identity(self, rounded: str) -> str:
+        """Null where SQL cannot tell. `rounded` is SQL that says whether its number may be inexact."""
+        kind, raw = self.column.type, self.raw
+        if kind in ("boolean", "cell"):
+            known = self.declared_boolean() if kind == "boolean" else NOTHING
+            return f"case when coalesce({self.text}, {raw}) is null then '' else {known} end"
+        text = f"{MARK} || {_READERS[kind](self.text)}" if kind in _READERS else composed(self._text_form())
+        if self.is_text:
+            return f"coalesce({text}, '')"
+        known = f"""case when {self.text} is not null then {text} when {raw} is null then ''
+            when regexp_full_match({raw}, {readings.NUMBER})
+            then case when not {rounded} then {MARK} || {readings.without_zeros(raw)} end
+            when {raw} in ('true', 'false') then {MARK} || {raw}
+            when {readings.is_moment(raw)} then {MARK} || {readings.stored_moment(raw)}
+            when ascii({raw}) in (91, 123) then {NESTED} end"""
+        return f"nullif({known}, {MARK} || '-0')"
+
+    def as_moment(self) -> "Cell":
+        """For its bucket among dates. What is not plainly one may equal any."""
+        moment = f"coalesce({readings.moment_in(self.text)}, {readings.stored_moment(self.raw)})"
+        other = f"coalesce({self.text}, {self.raw}) is not null and {moment} is null"
+        return Cell(moment, f"case when {other} then '{{' end")
+
+    def as_id(self, kind: str) -> "Cell":
+        """For its bucket among ids that have several spellings: what all of those keep."""
+        if kind == "uuid":
+            other = f"regexp_replace(lower({composed(self.text)}), '[^0-9a-f]', '', 'g')"
+            usual = f"regexp_full_match({self.text}, '[-0-9a-f]*')"
+            text = f"case when {usual} then replace({self.text}, '-', '') else {other} end"
+        else:
+            text = f"lower(left(regexp_replace({composed(self.text)}, '[^0-9A-Za-z]', '', 'g'), 15))"
+        return Cell(
+            text, NOTHING if self.raw == NOTHING else f"case when {self.raw} is not null then '{{' end"
+        )
 
     def bucket(self, level: Level) -> str:
         if level is Level.ANY:
@@ -94,8 +134,9 @@ class Cell:
         return f"case when {self.text} = '' then {MARK} else {self.text} end"
 
     def _typed_form(self) -> str:
-        number = f"regexp_full_match({self.raw}, {_NUMBER})"
-        return f"{MARK} || case when {number} then {_without_zeros(self.raw)} else {self.raw} end"
+        raw = self.raw
+        return f"""{MARK} || case when regexp_full_match({raw}, {readings.NUMBER})
+            then {readings.without_zeros(raw)} else coalesce({readings.stored_moment(raw)}, {raw}) end"""
 
 
 def constant(value: Value) -> Cell:
@@ -131,10 +172,6 @@ def is_writable(value: Value) -> bool:
 
 def composed(text: str) -> str:
     return text if text == NOTHING else f"nfc_normalize({text})"
-
-
-def _without_zeros(number: str) -> str:
-    return f"case when contains({number}, '.') then rtrim(rtrim({number}, '0'), '.') else {number} end"
 
 
 @cache

@@ -112,7 +112,7 @@ def _can_be_scanned(table: Watched) -> bool:
         or any(each.count and not each.file for each in (before, now))
     ):
         return False
-    if table.spec.scoped or source.confirms or source.eventual or source.dialogue:
+    if table.spec.scoped or source.confirms or source.dialogue:
         return False
     return not (table.found_before or table.found_now) and (table.has_effects or before.digest != now.digest)
 

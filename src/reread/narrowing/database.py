@@ -13,7 +13,7 @@ from reread import limits
 from reread.errors import StoreError
 from reread.narrowing.clusters import NotPlainError
 from reread.narrowing.scans import Scan
-from reread.scanning import literal
+from reread.scanning import keeps_order, literal
 from reread.tables import Table, TableFile
 from reread.values.codec import encode_records
 from reread.values.globs import escape_glob
@@ -63,8 +63,11 @@ class Database:
     def _boiling(self, columns: Mapping[str, str], scan: Scan) -> tuple[str, str]:
         listed = ", ".join(f"{sql} as {column}" for column, sql in columns.items())
         # Another version may hash otherwise.
-        recipe = repr((self.one("select version()"), listed, scan.asked))
-        return f"select {listed} from {scan.source()}", sha256(recipe.encode()).hexdigest()[:32]
+        recipe = repr((self.one("select version()"), listed, scan.source(nameless=True)))
+        query = f"select {listed} from {scan.source()}"
+        if not keeps_order(self._connection, query):
+            raise NotPlainError
+        return query, sha256(recipe.encode()).hexdigest()[:32]
 
     def _new_file(self, suffix: str) -> Path:
         self._files += 1

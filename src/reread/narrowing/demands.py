@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
@@ -10,14 +11,18 @@ from reread.contract.model import Conditions, Count, Ref, Rule, Template
 from reread.judge.items import Items
 from reread.judge.matching.bindings import RowField
 from reread.judge.unclaimed.rules import Rules
-from reread.narrowing.cells import NOTHING, WHOLE, Cell, Level, constant, is_writable, trimmed
+from reread.narrowing.cells import MARK, NOTHING, WHOLE, Cell, Level, constant, is_writable, trimmed
 from reread.narrowing.clusters import Cluster, NotPlainError, makes
 from reread.narrowing.scans import Scan
 from reread.scanning import literal
 from reread.values.placeholders import Placeholder
 from reread.values.types import Value
 
-_LOOSE_TYPES = {None: Level.TEXT, "text": Level.WHOLE, "path": Level.WHOLE, "number": Level.WHOLE}
+_IDS = ("uuid", "salesforce_id")
+_SPELLED = {"text", "path", *_IDS}
+_LOOSE_TYPES = dict.fromkeys((None, *_IDS), Level.TEXT) | dict.fromkeys(
+    ("text", "path", "number"), Level.WHOLE
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,15 +36,23 @@ class Demand:
         """The item's form and the record's, which are the same only if the judge would find them equal."""
         sides = (expected, found)
         declared = {cell.column.type for cell in sides} - {None}
-        if not declared <= {"number", "date", "text", "path"} or len(declared) > 1:
-            return None
-        if declared & {"text", "path"}:
+        if declared and declared <= _SPELLED:
             # Such a column compares spellings, and a number's form is not its spelling.
-            return Cell(expected.text, _unmatched(expected), filled=expected.filled).form(), found.form()
+            sides = (Cell(expected.text, _unmatched(expected), filled=expected.filled), found)
+            form = _uuid_form if found.column.type == "uuid" else Cell.form
+            return form(sides[0]), form(sides[1])
+        if not declared <= {"number", "date", "boolean"} or len(declared) > 1:
+            return None
+        if declared == {"boolean"}:
+            unmatched = f"{MARK} || '!' || coalesce({expected.text}, {expected.raw})"
+            return (
+                f"coalesce({expected.declared_boolean()}, {unmatched})",
+                f"coalesce({found.declared_boolean()}, {found.form()})",
+            )
         if declared:
             kind = None if any(cell.column.declared_decimal == "," for cell in sides) else declared.pop()
             return expected.form(reads_as=kind, text_counts=False), found.form(reads_as=kind)
-        # Only one side's text is read as a number: two texts are equal only as text.
+        # Only one side's text is read: two texts are equal only as text.
         kind = _kind(found.sample) if isinstance(expected.sample, str) else None
         other = _kind(expected.sample) if isinstance(found.sample, str) else None
         return expected.form(reads_as=kind), found.form(reads_as=other)
@@ -96,6 +109,17 @@ def demands_of(cluster: Cluster, items: Items, rows: Scan) -> Demands:
     return demands
 
 
+def bucketing(expected: Cell, found: list[Cell]) -> Callable[[Cell], Cell]:
+    """How each of these cells is to be seen for its bucket. `found` is one field, at the baseline and now."""
+    if (id_type := found[0].column.type or "") in _IDS:
+        return lambda cell: cell.as_id(id_type)
+    cells = (expected, *found)
+    declared = {cell.column.type for cell in cells} - {None}
+    if declared == {"date"} or (not declared and any(_kind(cell.sample) == "date" for cell in cells)):
+        return Cell.as_moment
+    return lambda cell: cell
+
+
 def least_level(expected: Cell, found: Cell) -> Level:
     levels = [_LOOSE_TYPES.get(cell.column.type, Level.ANY) for cell in (expected, found)]
     if found.column.type in ("text", "path"):
@@ -116,7 +140,7 @@ def _may_be_confirmed(items: Items) -> bool:
     if effect.pending or items.case.history.not_done or (effect.verb == "update" and not items.with_):
         return False
     if effect.verb in ("delete", "move") and (
-        table.gap or table.now.shape.lags or not table.now.shape.exists
+        table.gap or table.source.eventual or table.now.shape.lags or not table.now.shape.exists
     ):
         return False
     return not any(_may_forbid(rule, items) for rule in Rules(items.case, table).forbid)
@@ -225,7 +249,12 @@ def _unmatched(cell: Cell) -> str:
     return NOTHING if cell.raw == NOTHING else f"'{{!' || {cell.raw}"
 
 
+def _uuid_form(cell: Cell) -> str:
+    plain = f"regexp_full_match({cell.text}, '[0-9A-Fa-f][-0-9A-Fa-f]*')"
+    return f"case when {plain} then lower(replace({cell.text}, '-', '')) else {cell.form()} end"
+
+
 def _kind(value: Value) -> str | None:
-    if isinstance(value, int | Decimal) and not isinstance(value, bool):
-        return "number"
-    return "date" if type(value) is dt.date else None
+    if isinstance(value, int | Decimal):
+        return "boolean" if isinstance(value, bool) else "number"
+    return "date" if isinstance(value, dt.date) else None

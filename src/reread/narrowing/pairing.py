@@ -127,7 +127,7 @@ def _at_begin(boiler: Boiler, e: int, demands: Demands) -> list[str]:
 
 
 def _after_work(e: int, demands: Demands) -> list[str]:
-    updated = f"olds.r{e} = news.r{e} and olds.d <> news.d"
+    updated = f"olds.r{e} = news.r{e} and olds.z{e} <> news.z{e}"
     if demands.items.sweeps and demands.verb == "update":
         return _sweep(e, demands, f"{updated} and {_as_asked('m', e)} and {_as_asked('w', e)}")
     if demands.items.sweeps:

@@ -1,5 +1,6 @@
 """A stored table as something that DuckDB can scan."""
 
+from dataclasses import replace
 from itertools import islice
 
 from reread.judge.matching.views import View
@@ -42,10 +43,12 @@ class Scan:
         number = self.asked.setdefault(field, len(self.asked) + 1)
         return Cell(f"t{number}", f"r{number}", column, sample)
 
-    def source(self) -> str:
+    def source(self, *, nameless: bool = False) -> str:
+        """`nameless` leaves out the file's path, which differs from machine to machine."""
         file = self.table.file
         if file is None or not self.table.count:
             return "(select 1 where false)"
+        file = replace(file, path=str) if nameless else file
         if file.delimiter is not None:
             return csv_cells(file, len(self.table.fields))
         flags = f"regexp_matches(line, {_ROUNDED}) as long, regexp_matches(line, {_ODD}) as marked"

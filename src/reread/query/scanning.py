@@ -11,7 +11,7 @@ from reread import limits
 from reread.judge.matching.views import View
 from reread.query.cells import Cells
 from reread.query.plain import Case, text_cases, typed_cases
-from reread.scanning import csv_cells, json_fields, literal, number_as_spelled, text_in
+from reread.scanning import csv_cells, json_fields, keeps_order, literal, number_as_spelled, text_in
 from reread.tables import Table, TableFile
 from reread.values.codec import TAG
 
@@ -36,11 +36,11 @@ def scan_plain(
     found = ", ".join(f"{_which(each)} as k{n}" for n, each in enumerate(cases))
     values = ", ".join(f'{_value(f"k{n}", each)} as "{n}", k{n}' for n, each in enumerate(cases))
     odd = " or ".join(f"k{n} is null" for n in range(len(cases)))
+    query = f"select {values}, marked or {odd} as odd from (select *, {found} from {source})"
+    if not keeps_order(database, query):
+        return None
     try:
-        database.execute(
-            f"create table {target} as select {values}, marked or {odd} as odd "
-            f"from (select *, {found} from {source})"
-        )
+        database.execute(f"create table {target} as {query}")
     except duckdb.InvalidInputException:  # such as a line longer than it takes
         return None
     if database.execute(f"select count(*) from {target}").fetchone() != (table.count,):

@@ -17,7 +17,7 @@ from reread.values.truth import Truth, Unsure, every
 from reread.values.types import Secret, Unreadable, Value, nfc, result_of, spell
 
 BOOLEANS = {"true": True, "false": False, "verdadero": True, "falso": False}
-_DECLARED_BOOLEANS = BOOLEANS | {
+DECLARED_BOOLEANS = BOOLEANS | {
     **dict.fromkeys(("1", "yes", "y", "t", "sí", "si"), True),
     **dict.fromkeys(("0", "no", "n", "f"), False),
 }
@@ -98,8 +98,8 @@ def join_key(value: Value, kind: str | None) -> Hashable:
 @lru_cache(maxsize=2**16)  # an item and its record mostly hold the same texts
 def _text_key(value: str) -> Hashable:
     text = nfc(value).strip()
-    if text.lower() in _DECLARED_BOOLEANS:
-        return join_key(_DECLARED_BOOLEANS[text.lower()], None)
+    if text.lower() in DECLARED_BOOLEANS:
+        return join_key(DECLARED_BOOLEANS[text.lower()], None)
     if _ONLY_TEXT.fullmatch(text):
         return text
     readings: list[Value] = [*number_readings(text).values()] or [*date_readings(text).values()]
@@ -155,7 +155,7 @@ def unreadable(value: Unreadable | Secret) -> Unsure:
 def _equal_scalars(found: Value, column: Column, expected: Value, origin: Column) -> Truth:
     kinds = {column.type, origin.type}
     if isinstance(found, bool) or isinstance(expected, bool) or "boolean" in kinds:
-        words = _DECLARED_BOOLEANS if "boolean" in kinds else BOOLEANS
+        words = DECLARED_BOOLEANS if "boolean" in kinds else BOOLEANS
         one, other = (spelling(value, None) for value in (found, expected))
         return words.get(one.lower(), one) == words.get(other.lower(), other)
     texts = isinstance(found, str) and isinstance(expected, str)

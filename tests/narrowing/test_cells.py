@@ -1,0 +1,123 @@
+"""For every pair of some awkward values, what SQL says of them errs only the way that it may."""
+
+import datetime as dt
+from decimal import Decimal
+from functools import cache
+from itertools import product
+from types import SimpleNamespace
+
+import duckdb
+import pytest
+from support import typed_tasks
+
+from reread.judge.changes import Comparison
+from reread.narrowing.cells import Cell, Level
+from reread.narrowing.demands import Demand, bucketing, least_level
+from reread.scanning import keeps_order
+from reread.values.codec import encode
+from reread.values.columns import Column
+from reread.values.equality import equal
+from reread.values.types import Formula
+
+KINDS = dict.fromkeys(kind for kind, _ in typed_tasks.ANY)
+OTHERS = [None, "", " ", "x", "José", "José", "ſí", "0", "-0", 0, "1.0", "$250", [1], {"a": 1}, dt.time(8)]
+OTHERS += [
+    "08:00",
+    "2026-02-30",
+    "0001-01-01",
+    dt.date(1, 1, 1),
+    dt.date(9999, 12, 31),
+    "9999-12-31T23:00:00-08",
+]
+OTHERS += [dt.datetime(9999, 12, 31, 23, tzinfo=typed_tasks.WEST), Formula("=1", "=1", 250), Decimal("0.5")]
+OTHERS += ["2026-03-02T00:00:00+05:99", "2026-03-01T23:59:00-00:01", "2026-03-02T00:00:00+24:00", "2026-3-2"]
+TYPES = [None, "text", "number", "date", "boolean", "uuid", "salesforce_id"]
+
+
+@cache
+def values_of(kind):
+    spelled = [value for n in (1, 4) for values in kind(n) for value in values]
+    # A longer number makes its row odd, and then nothing that SQL says of it counts.
+    return [v for v in {repr(v): v for v in spelled + OTHERS}.values() if not is_rounded(v)]
+
+
+def is_rounded(value):
+    return isinstance(value, Decimal) and (len(str(value)) > 15 or "E" in str(value))
+
+
+@cache
+def table_of(kind):
+    database = duckdb.connect(config={"threads": 1})
+    database.execute("create table v (t varchar, r varchar)")
+    cells = [
+        (v, None) if v is None or isinstance(v, str) else (None, encode(v).decode()) for v in values_of(kind)
+    ]
+    database.executemany("insert into v values (?, ?)", cells)
+    return database
+
+
+@cache
+def of_each(kind, sql):
+    assert keeps_order(table_of(kind), f"select {sql} from v")
+    found = [row[0] for row in table_of(kind).execute(f"select {sql} from v").fetchall()]
+    return list(zip(values_of(kind), found, strict=True))
+
+
+def cell_pairs(kind, type_):
+    """The item's cell and the record's, with each sort of first value, since that picks the SQL."""
+    samples = [values[0] for values in kind(1)]
+    for origin, one, other in product({None, type_}, samples, samples):
+        yield Cell("t", "r", Column(type=origin), one), Cell("t", "r", Column(type=type_), other)
+        if origin:
+            yield Cell("t", "r", Column(type=origin), one), Cell("t", "r", Column(), other)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_values_that_share_a_form_are_equal(kind):
+    shared = 0
+    for expected, found in (pair for type_ in TYPES for pair in cell_pairs(kind, type_)):
+        forms = Demand("f", expected).forms(expected, found)
+        for (a, one), (b, other) in product(*(of_each(kind, form) for form in forms)):
+            if one == other:
+                shared += repr(a) != repr(b)
+                assert equal(b, found.column, a, expected.column) is True, (expected, found, a, b)
+    assert shared
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_values_that_may_be_equal_share_a_bucket(kind):
+    @cache
+    def maybe(origin, type_):
+        columns, values = (Column(type=origin), Column(type=type_)), list(enumerate(values_of(kind)))
+        pairs = product(values, values)
+        return [(m, n) for (m, a), (n, b) in pairs if equal(b, columns[1], a, columns[0]) is not False]
+
+    apart = 0
+    for cells in (pair for type_ in TYPES for pair in cell_pairs(kind, type_)):
+        seen = [*map(bucketing(cells[0], [cells[1]]), cells)]
+        levels = [level for level in Level if level >= least_level(*seen)]
+        needs = {level: [of_each(kind, cell.level("false", level)) for cell in seen] for level in levels}
+        for level in levels[:-1]:
+            one, other = (of_each(kind, cell.bucket(level)) for cell in seen)
+            apart += one[0][1] != other[-1][1]
+            for m, n in maybe(*(cell.column.type for cell in cells)):
+                if max(needs[level][0][m][1], needs[level][1][n][1]) <= level:
+                    assert one[m][1] == other[n][1], (cells, level, one[m], other[n])
+    assert apart
+
+
+@pytest.mark.parametrize("type_", TYPES)
+@pytest.mark.parametrize("kind", KINDS)
+def test_across_time_a_form_shows_no_change_and_an_identity_shows_one(kind, type_):
+    cell = Cell("t", "r", Column(type=type_))
+    same = Comparison(SimpleNamespace(column=lambda _: cell.column), (), ()).same
+    for (a, one), (b, other) in product(of_each(kind, cell.form()), repeat=2):
+        assert one != other or same(a, b, "f"), (a, b)
+    for (a, one), (b, other) in product(of_each(kind, cell.identity("false")), repeat=2):
+        assert one == other or None in (one, other) or not same(a, b, "f"), (a, b)
+
+
+def test_a_list_that_duckdb_runs_as_a_join_keeps_no_order():
+    database = table_of(typed_tasks.booleans)
+    assert keeps_order(database, "select t = 'a' from v")
+    assert not keeps_order(database, "select t in (select r from v) from v")

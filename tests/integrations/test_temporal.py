@@ -5,6 +5,7 @@ import contextlib
 import functools
 import json
 import re
+import signal
 import subprocess
 import sys
 import threading
@@ -56,6 +57,15 @@ while pathlib.Path("slow-agent").exists():
 for name in sys.argv[1:]:
     pathlib.Path("out", name).write_text("paid")
 sys.exit(f"failed with {sys.argv}")
+"""
+# A source that counts its reads, and waits in the one that it is given.
+SLOW_READ = """
+import pathlib, sys, time
+with open("reads", "a") as reads:
+    print("read", file=reads)
+while len(open("reads").readlines()) == int(sys.argv[1]) and pathlib.Path("slow-read").exists():
+    time.sleep(0.05)
+print("[]")
 """
 AGENTS = {
     name: [sys.executable, "-Ic", AGENT, *NAMES[:count]]
@@ -185,7 +195,7 @@ def address():
 def case(address, tmp_path, monkeypatch):
     monkeypatch.setenv("BANK_TOKEN", SECRET)
     yield Case(address, tmp_path)
-    for name in ("slow", "slow-agent"):  # frees what a failed test left waiting
+    for name in ("slow", "slow-agent", "slow-read"):  # frees what a failed test left waiting
         (tmp_path / name).unlink(missing_ok=True)
 
 
@@ -198,6 +208,10 @@ def test_the_example_in_the_docs(address, tmp_path, monkeypatch):
         with subprocess.Popen([sys.executable, "worker.py"]) as process:
             try:
                 said = subprocess.check_output([sys.executable, "start.py"], text=True, timeout=120)
+            except subprocess.SubprocessError as error:
+                error.add_note(f"The worker's exit code: {process.poll()}. The history is in the output.")
+                subprocess.run(["temporal", "workflow", "show", "--detailed", "-w", "op-50"], timeout=60)
+                raise
             finally:
                 process.kill()
         assert reread.load("op-50").verify().to_dict()["closed"]
@@ -367,6 +381,19 @@ async def test_what_is_unexpected_waits_for_a_person_who_may_abandon_it(case):
     assert (case.stored()["closed"]["abandoned"], case.lines("sends")) == ("paid by hand", [])
 
 
+@pytest.mark.parametrize("word", ["look_again", "approve"])
+@with_client
+async def test_a_run_that_a_person_ended_elsewhere_ends_the_workflow(case, word):
+    case.contract(irreversible=True)
+    await case.start("half")
+    async with case.worker():
+        asked = await case.at("person")
+        reread.load(case.id).abandon(reason="paid by hand")
+        await case.handle.signal(word, args=["paid", asked.read_id])
+        assert (await case.failure()).type == "Abandoned"
+    assert case.lines("sends") == []
+
+
 @pytest.mark.parametrize("waits_for", [{"settle": "1h"}, {"irreversible": True}])
 @with_client
 async def test_the_deadline_leaves_the_run_open(case, waits_for):
@@ -398,6 +425,62 @@ async def test_cancelling_stops_the_agent_and_leaves_the_run_open(case, agent):
     assert f"left {case.id} open" in await (await case.handle.describe()).memo_value("reread")
     stored = case.stored()
     assert (stored["closed"], stored["evidence"]["agents"][0]["stopped"]) == (None, "interrupted")
+
+
+@pytest.mark.parametrize(
+    ("step", "word"), [("begin", None), ("wait", "look_again"), ("person", "approve"), ("person", None)]
+)
+@with_client
+async def test_a_cancellation_outranks_what_arrives_with_it(case, step, word):
+    case.contract(irreversible=True, settle="1h" if step == "wait" else "0s")
+    await case.start("half")
+    if step != "begin":
+        async with case.worker():
+            asked = await case.at(step)
+    for _ in range(temporal_server.HISTORY_EVENTS):  # so that it is time to continue as new
+        await case.approve("other")
+    if word:
+        await case.handle.signal(word, args=["paid", asked.read_id])
+    await case.handle.cancel()
+    async with case.worker():
+        assert isinstance(await asyncio.wait_for(case.failure(), 30), CancelledError)
+    assert case.lines("sends") == []
+
+
+@pytest.mark.parametrize(("step", "reads", "ending"), [("begin", 1, "SIGKILL"), ("repair", 3, "SIGINT")])
+@with_client
+async def test_a_worker_that_ends_in_the_middle_of_a_read_is_relieved(case, step, reads, ending):
+    document = json.loads(Path(case.file).read_text())
+    document["sources"]["slow"] = {
+        "type": "command",
+        "run": [sys.executable, "-Ic", SLOW_READ, str(reads)],
+        "consistency": "strong",
+    }
+    case.write("contract.json", json.dumps(document))
+    slow = case.write("slow-read")
+    await case.start("half", heartbeat_timeout=3)
+    with case.process() as process:
+        await until(lambda: len(case.lines("reads")) == reads)
+        await case.at(step)
+        process.send_signal(getattr(signal, ending))
+        await asyncio.sleep(0.5)
+        slow.unlink()
+        await asyncio.to_thread(process.wait, 60)
+    async with case.worker():
+        assert (await case.handle.result()).step == "closed"
+    assert (len(case.lines("starts")), case.lines("sends")) == (1, NAMES[1:])
+
+
+@with_client
+async def test_the_deadline_runs_while_no_worker_does(case):
+    await case.start("all", deadline=0.5)
+    await asyncio.sleep(0.6)
+    async with case.worker():
+        error = await case.failure()
+    assert (error.type, case.lines("starts")) == ("Expired", [])
+    assert "open" not in error.message
+    with pytest.raises(reread.UsageError, match="there is no run"):
+        reread.load(case.id)
 
 
 @with_client
@@ -514,16 +597,19 @@ def _stop_agent(operation_id):
 async def test_a_long_wait_continues_as_new_and_forgets_nothing(case):
     case.contract(irreversible=True)
     await case.start("half")
-    async with case.worker():
+    async with case.worker(max_cached_workflows=0):  # so it is also replayed at every step
         asked = await case.at("person")
-        for count in range(1, 13):
+        runs = len(await case.histories())
+
+        async def has_continued():
+            return len(await case.histories()) > runs
+
+        for _ in range(temporal_server.HISTORY_EVENTS):
             await case.approve("other")
-            await case.at("person", lambda status, count=count: status.ignored_signals == count)
+        await until(has_continued)
         await case.approve("paid", asked.read_id)
-        assert (await case.handle.result()).agent_starts == 1
-    lengths = [len(history.events) for history in await case.histories()]
-    assert len(lengths) > 2
-    assert max(lengths) < 2 * temporal_server.HISTORY_EVENTS
+        status = await case.handle.result()
+    assert (status.agent_starts, status.ignored_signals) == (1, temporal_server.HISTORY_EVENTS)
 
 
 @with_client

@@ -30,7 +30,7 @@ class RunWorkflow:
         self._memory = task._memory or Memory(
             status=Status(step="verify" if task.contract is None else "begin"),
             starts_left=task.agent_starts if task.agent else 0,
-            expires_at=task.deadline and workflow.time() + task.deadline,
+            expires_at=task.deadline and workflow.info().workflow_start_time.timestamp() + task.deadline,
         )
 
     @workflow.run
@@ -38,10 +38,10 @@ class RunWorkflow:
         memory = self._memory
         try:
             while memory.status.step not in _ENDS:
-                step = await self._take(memory.status.step)
-                memory.status.step = step
-                if step not in _ENDS and workflow.info().is_continue_as_new_suggested():
-                    workflow.continue_as_new(replace(task, _memory=memory))
+                taken = memory.status.step
+                memory.status.step = await self._take(taken)
+                if memory.status.step not in _ENDS and workflow.info().is_continue_as_new_suggested():
+                    await self._continue_as_new(taken)
         except asyncio.CancelledError:
             if memory.status.step not in _ENDS:
                 memory.status.step = "cancelled"
@@ -52,9 +52,7 @@ class RunWorkflow:
                 f"{self._operation_id} was abandoned.", type="Abandoned", non_retryable=True
             )
         if memory.status.step == "expired":
-            raise ApplicationError(
-                self._left_open("reached its deadline"), type="Expired", non_retryable=True
-            )
+            raise _expired(self._left_open("reached its deadline"))
         return memory.status
 
     @workflow.query
@@ -95,10 +93,21 @@ class RunWorkflow:
             )
         return valid
 
+    async def _continue_as_new(self, taken: Step) -> None:
+        """The new run inherits no cancellation, and a signal is heard before one that came with it."""
+        if taken == self._memory.status.step == "person":
+            await workflow.sleep(0.001)  # lets the cancellation in
+        elif taken in ("wait", "person"):
+            return  # an activity is next, which does the same
+        workflow.continue_as_new(replace(self._task, _memory=self._memory))
+
     async def _take(self, step: Step) -> Step:
         """Take a step, and name the next."""
         memory, task = self._memory, self._task
         if step == "begin":
+            if self._seconds_left() == 0:
+                memory.status.step = "expired"
+                raise _expired(f"The workflow reached its deadline before {self._operation_id} began.")
             await self._call("begin", contract=task.contract, set=task.set, agent=task.agent)
             return "agent"
         if memory.abandon is not None and (step != "wait" or memory.woken):
@@ -218,6 +227,10 @@ class RunWorkflow:
     def _left_open(self, why: str) -> str:
         name = self._operation_id
         return f"The workflow {why}, and left {name} open. See `reread plan {name}`."
+
+
+def _expired(message: str) -> ApplicationError:
+    return ApplicationError(message, type="Expired", non_retryable=True)
 
 
 def _confirmed(status: Status) -> int:

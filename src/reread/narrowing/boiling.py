@@ -6,7 +6,8 @@
 - `b`: the bucket of the fields in `match`. For a move, `c` is that of the new key
 - `m` and `w`: the digests of the fields in `match` and in `with`, and `x`: of all that the item asks
 - `r`: the digest of what an update or a move must leave as it is
-- `z`: of what an update may write. It differs only where the judge sees a change
+- `z`: of what an update must write. It differs only where the judge sees a change
+- `a`: of what a move must leave as it is, shared however that is spelled. Without it, `r` is so
 - `u`: the bucket of the fields in `with`, and `g`: of those in `match`, where `b` has both
 
 In a table of records, these carry the effect's number. What comes from a `ref` is joined later.
@@ -18,7 +19,7 @@ from typing import Any
 from reread.contract.model import Ref
 from reread.judge.effects.moves import COPY_MARK, free_fields
 from reread.judge.watched import Watched
-from reread.narrowing.cells import NESTED, NOTHING, SEPARATOR, Cell, Level, bucket_hash, digest
+from reread.narrowing.cells import NESTED, NOTHING, RESPELLED, SEPARATOR, Cell, Level, bucket_hash, digest
 from reread.narrowing.clusters import Cluster, NotPlainError, makes
 from reread.narrowing.database import Database
 from reread.narrowing.demands import Demand, Demands, bucketing, demands_of, least_level
@@ -220,13 +221,20 @@ class Boiler:
             loose = {each[0] for each in free_fields(demands.items) if len(each) == 1} - kept
         else:
             loose = {steps(name)[0] for name in demands.items.written_fields if len(steps(name)) == 1} - key
-            written = [name for name in self._fields(table) if name in loose]
+            # If only what `may_change` has changed, the judge warns that the update held already.
+            asked = {steps(name)[0] for name in (*demands.items.with_, table.spec.operation_field) if name}
+            asked -= {each[0] for each in table.comparison.ignored}
+            written = [name for name in self._fields(table) if name in loose & asked]
             for side in (old, new):
                 side.columns[f"z{e}"] = _unlike(side.scan, written, rounds=table.comparison.rounds)
+        rest = [name for name in self._fields(table) if name not in loose]
         for side in (old, new):
-            side.columns[f"r{e}"] = _same(
-                side.scan, [name for name in self._fields(table) if name not in loose]
-            )
+            side.columns[f"r{e}"] = _same(side.scan, rest)
+        if demands.verb == "move" and not all(s.scan.cell(n).is_text for s in (old, new) for n in rest):
+            told = [name for name in rest if table.view.column(name).type not in RESPELLED]
+            for side in (old, new):
+                alike = _unlike(side.scan, told, rounds=False)
+                side.columns[f"a{e}"] = f"coalesce({alike}, {side.columns[f'r{e}']})"
 
     def _ownership(self, e: int, demands: Demands, old: Boiled, new: Boiled) -> None:
         table = demands.items.table

@@ -28,6 +28,7 @@ _READERS: dict[str | None, Callable[[str], str]] = {
     "date": readings.moment_in,
     "boolean": partial(readings.boolean_in, words=BOOLEANS),
 }
+RESPELLED = (*_READERS, "cell")  # the declared types in which another spelling is no change
 
 
 class Level(IntEnum):
@@ -50,7 +51,7 @@ class Cell:
     @property
     def is_text(self) -> bool:
         """Whether it can only be text, which is the same across time only as text."""
-        return self.raw == NOTHING and self.column.type not in (*_READERS, "cell")
+        return self.raw == NOTHING and self.column.type not in RESPELLED
 
     def form(self, *, reads_as: str | None = None, text_counts: bool = True) -> str:
         """`reads_as` gives plainly spelled text the form of the number, date or boolean that it spells."""
@@ -64,7 +65,7 @@ class Cell:
         return f"{MARK} || {readings.boolean_in(f'coalesce({self.text}, {self.raw})', DECLARED_BOOLEANS)}"
 
     def identity(self, rounded: str) -> str:
-        """Null where SQL cannot tell. `rounded` is SQL that says whether its number may be inexact."""
+        """Null where SQL cannot tell. `rounded` is SQL that says whether a fraction may be inexact."""
         kind, raw = self.column.type, self.raw
         if kind in ("boolean", "cell"):
             known = self.declared_boolean() if kind == "boolean" else NOTHING
@@ -72,9 +73,10 @@ class Cell:
         text = f"{MARK} || {_READERS[kind](self.text)}" if kind in _READERS else composed(self._text_form())
         if self.is_text:
             return f"coalesce({text}, '')"
+        exact = f"not {rounded} or regexp_full_match({raw}, '{WHOLE}')"
         known = f"""case when {self.text} is not null then {text} when {raw} is null then ''
             when regexp_full_match({raw}, {readings.NUMBER})
-            then case when not {rounded} then {MARK} || {readings.without_zeros(raw)} end
+            then case when {exact} then {MARK} || {readings.without_zeros(raw)} end
             when {raw} in ('true', 'false') then {MARK} || {raw}
             when {readings.is_moment(raw)} then {MARK} || {readings.stored_moment(raw)}
             when ascii({raw}) in (91, 123) then {NESTED} end"""

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from reread import limits
 from reread.contract.model import Ref
 from reread.judge.watched import Watched
-from reread.narrowing.boiling import Boiler
+from reread.narrowing.boiling import Boiled, Boiler
 from reread.narrowing.clusters import NotPlainError
 from reread.narrowing.demands import Demands
 
@@ -105,7 +105,7 @@ def _pair_records(boiler: Boiler, t: int, table: Watched) -> None:
         f" or coalesce(olds.k, news.k) in (from repeats{t}) as doubt",
         f"{_OLD} and {_NEW} and olds.d = news.d as unchanged",
         *values,
-        *(column for e, each in effects for column in _after_work(e, each)),
+        *(column for e, each in effects for column in _after_work(e, each, old)),
     ]
     kind = "table" if boiler.compares(table) else "view"
     database.keep(f"records{t}", f"select {', '.join(columns)} from {joined}", kind)
@@ -126,7 +126,7 @@ def _at_begin(boiler: Boiler, e: int, demands: Demands) -> list[str]:
     return _sweep(e, demands, f"{_as_asked('x', e)} and {differs}")
 
 
-def _after_work(e: int, demands: Demands) -> list[str]:
+def _after_work(e: int, demands: Demands, old: Boiled) -> list[str]:
     updated = f"olds.r{e} = news.r{e} and olds.z{e} <> news.z{e}"
     if demands.items.sweeps and demands.verb == "update":
         return _sweep(e, demands, f"{updated} and {_as_asked('m', e)} and {_as_asked('w', e)}")
@@ -135,13 +135,15 @@ def _after_work(e: int, demands: Demands) -> list[str]:
     if demands.verb == "update":
         return [f"b{e}", f"case when {updated} then xor(m{e}, w{e}) end as x{e}"]
     if demands.verb == "move":
+        content = f"a{e}" if f"a{e}" in old.columns else f"r{e}"
         return [
             f"b{e}",
             f"case when not ({_NEW}) then m{e} end as x{e}",
             f"coalesce(news.c{e}, olds.c{e}) as c{e}",
             f"case when not ({_OLD}) then xor(w{e}, news.r{e}) end as y{e}",
             f"olds.r{e} as went{e}",
-            f"case when not ({_OLD}) then news.r{e} end as came{e}",
+            f"olds.{content} as had{e}",
+            f"case when not ({_OLD}) then news.{content} end as came{e}",
         ]
     crowd = [f"g{e}", f"m{e}"] if demands.crowded else []
     return [

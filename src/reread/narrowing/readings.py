@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from reread import limits
 from reread.scanning import literal
 from reread.values.codec import TAG
 
@@ -14,7 +15,7 @@ _CASES = (str.lower, str.upper, str.title)
 
 def number_in(text: str) -> str:
     plain = f"regexp_full_match({text}, {NUMBER}) and not regexp_full_match({text}, {_AMBIGUOUS})"
-    return f"case when {plain} then {without_zeros(text)} end"
+    return f"case when strlen({text}) <= {limits.NUMBER_DIGITS} and {plain} then {without_zeros(text)} end"
 
 
 def without_zeros(number: str) -> str:

@@ -110,12 +110,11 @@ class Sifter:
             self._find_taken_keys(facet)
             return
         self._find_unpaired(facet)
-        if not self.at_begin:
-            return
-        e = facet.e
-        # Two items that are spelled apart may each match the other's record too.
-        self._doubt(facet, f"select b from items{e} group by b having min(x) <> max(x)")
-        if facet.demands.verb == "update" and self.boiler.cluster.may_hold(facet.demands.items):
+        e, bucket, demands = facet.e, facet.bucket, facet.demands
+        if self.at_begin or (bucket == "c" and len(demands.new_key) == len(demands.items.table.key)):
+            # Two items that are spelled apart may each mean the other's record too, even with one digest.
+            self._doubt(facet, f"select {bucket} from items{e} group by 1 having count(*) > 1")
+        if self.at_begin and demands.verb == "update" and self.boiler.cluster.may_hold(demands.items):
             self._doubt(facet, f"select b from items{e} semi join records{facet.t} on b = b{e} and u = u{e}")
 
     def _taken_by_others(self, facet: Facet) -> str:
@@ -144,7 +143,7 @@ class Sifter:
             from records{facet.t} where {self._concerns(facet, theirs)}
         )"""
         # Most buckets are on a shelf where the digests of both sides add up the same, which is quick to see.
-        # Twins that are all there pass so, though the closer look would doubt them. Either is right.
+        # Twins that are all there pass so, though the closer look would doubt them.
         shelf = f"(b % {min(facet.demands.rows.table.count // _SHELF + 1, _MOST_SHELVES)})::int"
         self.database.keep(
             "shelves",

@@ -117,9 +117,9 @@ class _Slicer:
         yield f"select {self._item(e)}, {token} from {facet.reach} where i in (select i from open{e})"
         yield f"select {record}, hash('{bucket}{e}', {bucket}{e}) from {left} where {bucket}{e} is not null"
         if bucket == "c" and not self.sifter.at_begin:  # a record that went astray is known by its content
-            gone = f"select went{e} from {left} where not unchanged"
+            gone = f"select had{e} from {left} where not unchanged"
             came = f"select came{e} from {left}"
-            yield f"select {record}, hash(went{e}) from {left} where not unchanged and went{e} in ({came})"
+            yield f"select {record}, hash(had{e}) from {left} where not unchanged and had{e} in ({came})"
             yield f"select {record}, hash(came{e}) from {left} where came{e} in ({gone})"
 
 

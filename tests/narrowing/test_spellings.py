@@ -49,11 +49,25 @@ def test_twins_that_are_spelled_apart_do_not_fit_the_baseline(task, kind, one, o
         task(UPDATE | {"match": {"name": "{name}"}}, rows, before, before, {"name": kind})
 
 
-@pytest.mark.parametrize(("types", "other"), [({"id": "uuid"}, "B"), ({}, "b ")])
-def test_two_moves_to_one_key_are_not_both_done(task, types, other):
-    rows = [{"id": "a0", "to": "b"}, {"id": "a1", "to": other}]
-    before, now = ([{"id": row[key], "v": row["id"]} for row in rows] for key in ("id", "to"))
-    assert task(MOVE, rows, before, now, types)[0].state == "unexpected"
+def two_moves(task, one, other, types, key):
+    rows = [{"id": "a0", "to": one}, {"id": "a1", "to": other}]
+    before, now = ([{"id": row[at], "year": 1, "v": row["id"]} for row in rows] for at in ("id", "to"))
+    return task(MOVE, rows, before, now, types, key=key)[0].state
+
+
+@pytest.mark.parametrize("key", ["id", ["id", "year"]])
+@pytest.mark.parametrize(
+    ("one", "other", "types"),
+    [("b", "B", {"id": "uuid"}), ("b", "b ", {}), (5, "5", {}), ("5", "5.0", {"id": "number"})],
+)
+def test_two_moves_to_spellings_of_one_key_are_refused(task, one, other, types, key):
+    with pytest.raises(reread.ContractError, match="would both move to"):
+        two_moves(task, one, other, types, key)
+
+
+@pytest.mark.parametrize(("one", "other"), [("b", "B"), ("5", "5.0"), (1, 10)])
+def test_two_moves_to_like_keys_are_done(task, one, other):
+    assert two_moves(task, one, other, {}, "id") == "complete"
 
 
 @pytest.mark.parametrize(

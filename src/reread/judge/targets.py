@@ -1,8 +1,10 @@
 """Whether the baseline has the records to update, move or delete, and room for the moves."""
 
 from collections import Counter
+from collections.abc import Hashable
 
 from reread.judge.case import Case
+from reread.judge.changes import Pair
 from reread.judge.effects.moves import Moves
 from reread.judge.effects.ties import break_ties, deleted, ties
 from reread.judge.effects.updates import parts_of
@@ -11,6 +13,7 @@ from reread.judge.items import Item, Items
 from reread.judge.narrowed import Narrowing
 from reread.judge.slices import limit_to, sliced
 from reread.judge.watched import Watched
+from reread.values.equality import join_key
 from reread.values.types import Record, spell
 
 
@@ -84,7 +87,8 @@ def _check_moves(case: Case, table: Watched, effects: list[Items]) -> None:
         p for e in effects if e.effect.verb in ("move", "delete") for item in e.all for p in item.targets
     }
     moves = Moves(table)
-    arriving: dict[object, Item] = {}
+    moved: dict[Pair, Item] = {}
+    arriving: dict[Hashable, list[tuple[Item, Record]]] = {}
     for items in movers:
         place = ("require", items.effect.name, "with")
         if not set(map(table.view.steps, table.key)) & set(map(table.view.steps, items.with_)):
@@ -92,23 +96,29 @@ def _check_moves(case: Case, table: Watched, effects: list[Items]) -> None:
             raise case.contract.error(place, f"a move needs the key that the record moves to. {fix}")
         for move in (moves.locate(part) for item in items.all if item.targets for part in parts_of(item)):
             source = label_of(table.key_of(move.source.record))
-            if arriving.setdefault(move.source, move.item) is not move.item:
+            if moved.setdefault(move.source, move.item) is not move.item:
                 raise case.contract.error(place, f"{source} is moved twice.")
             if move.key is None:
                 continue
             target = label_of(move.key)
             if not target:
                 raise case.contract.error(place, f"the place that {source} moves to is empty.")
-            if (
-                other := arriving.setdefault(
-                    table.comparison.identity(_as_record(table, move.key)), move.item
-                )
-            ) is not move.item:
-                raise case.contract.error(place, f"{other.label} and {source} would both move to {target}.")
+            alike = arriving.setdefault(_join_key(table, move.key), [])
+            record = _as_record(table, move.key)
+            for other, there in alike:
+                if other is not move.item and moves.has_key(there, move.key):
+                    raise case.contract.error(
+                        place, f"{other.label} and {source} would both move to {target}."
+                    )
+            alike.append((move.item, record))
             if move.target is not None and move.target not in leaving:
                 raise case.contract.error(
                     place, f"{source} would overwrite {target}, which no effect moves or deletes."
                 )
+
+
+def _join_key(table: Watched, key: Record) -> Hashable:
+    return tuple(join_key(value, table.view.column(name).type) for name, value in key.items())
 
 
 def _as_record(table: Watched, key: Record) -> Record:

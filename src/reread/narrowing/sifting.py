@@ -110,11 +110,12 @@ class Sifter:
             self._find_taken_keys(facet)
             return
         self._find_unpaired(facet)
-        e, bucket, demands = facet.e, facet.bucket, facet.demands
-        if self.at_begin or (bucket == "c" and len(demands.new_key) == len(demands.items.table.key)):
-            # Two items that are spelled apart may each mean the other's record too, even with one digest.
-            self._doubt(facet, f"select {bucket} from items{e} group by 1 having count(*) > 1")
-        if self.at_begin and demands.verb == "update" and self.boiler.cluster.may_hold(demands.items):
+        if not self.at_begin:
+            return
+        e = facet.e
+        # Two items that are spelled apart may each mean the other's record too, even with one digest.
+        self._doubt(facet, f"select b from items{e} group by b having count(*) > 1")
+        if facet.demands.verb == "update" and self.boiler.cluster.may_hold(facet.demands.items):
             self._doubt(facet, f"select b from items{e} semi join records{facet.t} on b = b{e} and u = u{e}")
 
     def _taken_by_others(self, facet: Facet) -> str:

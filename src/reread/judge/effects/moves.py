@@ -238,7 +238,7 @@ class Moves:
 
     def _at(self, key: Record) -> Pair | None:
         found = self.index.find({name: [value] for name, value in key.items()})
-        return next((pair for pair in found if self._has_key(pair, key)), None)
+        return next((pair for pair in found if self.has_key(pair.record, key)), None)
 
     def _free_fields(self, items: Items) -> list[Steps]:
         if items not in self._free:
@@ -253,11 +253,9 @@ class Moves:
     def _content(self, items: Items, record: Record) -> Hashable:
         return self.table.comparison.content(record, self._free_fields(items))
 
-    def _has_key(self, pair: Pair, key: Record) -> bool:
+    def has_key(self, record: Record, key: Record) -> bool:
         view = self.table.view
-        return all(
-            equal(view.get(pair.record, n), view.column(n), v, LITERAL) is True for n, v in key.items()
-        )
+        return all(equal(view.get(record, n), view.column(n), v, LITERAL) is True for n, v in key.items())
 
     def _twins(self, move: Move) -> deque[Pair]:
         """The new records that hold the content of the one to move."""

@@ -78,7 +78,7 @@ _MODULES = {name: module for section in SECTIONS.values() for name, module in se
 # These commands may read a contract's sources, and so take `--credentials`.
 _READING = (
     "init", "run", "verify", "plan", "repair", "restore", "waive", "amend", "watch", "draft", "doctor",
-    "test", "begin", "note", "gate", "close",
+    "test", "begin", "note", "gate", "close", "diff", "audit",
 )  # fmt: skip
 
 

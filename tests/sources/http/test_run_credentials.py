@@ -88,6 +88,17 @@ def test_a_command_takes_them_from_a_file(desk, encoding):
     assert desk.command("verify").code == 11
 
 
+def test_diff_and_audit_take_them_too(desk):
+    desk.write("keys", f"CRM_TOKEN={TOKENS['north']}\n")
+    run = reread.begin(
+        desk.contract_file, set={"tenant": "north"}, credentials={"CRM_TOKEN": TOKENS["north"]}
+    )
+    assert run.repair()
+    assert [desk.command("diff", *given).code for given in ([], ["--credentials", "keys"])] == [11, 0]
+    assert run.close()
+    assert [desk.command("audit", *given).code for given in ([], ["--credentials", "keys"])] == [11, 0]
+
+
 @pytest.mark.parametrize("content", [b"A=1\ntok-north-81731\n", b"A=1\nB='tok-north\n", b"A=tok-north\xe9\n"])
 def test_a_faulty_file_is_refused_and_not_quoted(desk, content):
     desk.write("keys", content)

@@ -31,9 +31,10 @@ nav:
   - Getting started:
       - Try reread: index.md
       - tutorial.md
-      - after-the-verdict.md
       - writing-contracts.md
+      - after-the-verdict.md
       - examples.md
+      - promises.md
   - Guides:
       - guides/workspace.md
       - guides/files.md
@@ -47,13 +48,13 @@ nav:
       - guides/agents.md
       - guides/production.md
   - Reference:
-      - promises.md
       - reference/contract.md
       - reference/conditions.md
       - reference/other-writers.md
       - reference/waiting.md
       - reference/repair.md
       - reference/commands.md
+      - reference/authoring.md
       - reference/verdicts.md
       - reference/formats.md
       - reference/workbooks.md
@@ -64,6 +65,6 @@ nav:
       - reference/temporal.md
       - reference/limits.md
       - reference/measurements.md
-      - Working on reread:
-          - architecture.md
-          - contributing.md
+  - Working on reread:
+      - architecture.md
+      - contributing.md

@@ -1,1 +1,1 @@
-"""A small shop on Django REST framework and PostgreSQL. docs/guides/database.md says how to run it."""
+"""A small shop on Django REST framework and PostgreSQL. The example's README says how to run it."""

@@ -412,3 +412,22 @@ def test_a_merge_field_may_give_way_to_its_value(desk, now, is_fine):
     effect = ("update", {"text": {"contains": "«First name»"}}, {"text": {"contains": "Bo"}})
     with_fields(*now)(begin_document(desk, "docx", before, effect))
     assert ["fields changed" in each for each in findings_now(desk)] == ([] if is_fine else [True])
+
+
+@pytest.mark.parametrize(("old", "new"), [("Ann", "田中"), ("田中", "Ann"), ("Ann", "محمد")])
+@pytest.mark.parametrize("line", ["Dear {} here", "*Dear* {} here"])
+def test_words_in_another_script_change_no_look(desk, line, old, new):
+    effect = ("update", {"text": {"contains": old}}, {"text": {"contains": new}})
+    assert findings_after(desk, "docx", [line.format(old)], [line.format(new)], effect) == []
+
+
+def test_words_that_stay_in_another_script_keep_its_font(desk):
+    effect = ("update", {"text": {"contains": "30"}}, {"text": {"contains": "45"}})
+    path = begin_document(desk, "docx", ["田中 pays 30"], effect)
+    document = docx.Document(path)
+    (run,) = document.paragraphs[0].runs
+    run.text = "田中 pays 45"
+    run._r.get_or_add_rPr().get_or_add_rFonts().set(qn("w:eastAsia"), "MS Gothic")
+    document.save(path)
+    (finding,) = findings_now(desk)
+    assert 'east_asian_font changed from "minorEastAsia" to "MS Gothic"' in finding

@@ -8,6 +8,7 @@ from reread.judge.documents.pieces import is_blank
 from reread.model.values.codec import encode
 from reread.model.values.fields import Steps
 from reread.model.values.resaving import LINKED_SLIDES, WORKBOOK_CELLS
+from reread.model.values.scripts import OTHER_SCRIPT_LOOKS, has_other_script
 from reread.model.values.types import Record, Value, spell
 from reread.model.values.word_changes import word_changes, words_of
 
@@ -35,6 +36,7 @@ def fields_needing_no_claim(old: Record, new: Record, *, ignores_looks: bool) ->
     changed = changed_looks(old, new)
     if old.get("text") != new.get("text"):
         fields += (steps_of_look(name) for name in _names_of_looks(old, new) if name not in changed)
+        fields += map(steps_of_look, _looks_of_one_side(old, new))
         fields += [] if changed else [("marks",)]
         # The edit may be a tracked change. Those of others must still be there.
         if Counter(map(encode, _listed(old, "tracked"))) <= Counter(map(encode, _listed(new, "tracked"))):
@@ -84,7 +86,7 @@ def steps_of_look(name: str) -> Steps:
 def changed_looks(old: Record, new: Record) -> set[str]:
     """The looks that words which stayed have lost, or that new words did not take over from the old."""
     before, now = spell(old.get("text")), spell(new.get("text"))
-    names = _names_of_looks(old, new)
+    names = _names_of_looks(old, new) - _looks_of_one_side(old, new)
     if not (old.get("marks") or new.get("marks")):
         return {name for name in names if before and now and _usual(old, name) != _usual(new, name)}
     edits = [(_counted(before[lost]), _counted(now[added])) for lost, added in word_changes(before, now)]
@@ -124,6 +126,14 @@ def _listed(record: Record, name: str) -> Iterator[Record]:
 def _names_of_looks(*records: Record) -> set[str]:
     marked = {name for record in records for mark in _listed(record, "marks") for name in mark}
     return {*_OWN_FIELDS, *marked} - {"text"}
+
+
+def _looks_of_one_side(old: Record, new: Record) -> set[str]:
+    """A paragraph shows the looks of a script such as Japanese only while it has words in that script."""
+    if has_other_script(spell(old.get("text"))) == has_other_script(spell(new.get("text"))):
+        return set()
+    names = {*_names_of_looks(old, new), *mapping_of(old, "details"), *mapping_of(new, "details")}
+    return {name for name in names if name.startswith(OTHER_SCRIPT_LOOKS)}
 
 
 def _usual(record: Record, name: str) -> Value:

@@ -10,12 +10,12 @@ from reread.formats.documents.word.lists import Lists
 from reread.formats.documents.word.markup import W, find, integer, is_true, value
 from reread.formats.documents.word.properties import TOGGLES, Properties
 from reread.model.limits import NESTING
+from reread.model.values.scripts import OTHER_SCRIPT_LOOKS
 from reread.model.values.styles import BLACK
 from reread.model.values.types import Record
 
 _PLAIN_TEXT: Record = {"font": "Times New Roman", "size": Decimal(10), "color": BLACK}
 _FIELDS = ("bold", "italic", "font", "size", "color", "align")
-_OTHER_SCRIPTS = ("east_asian", "complex_script")
 # LibreOffice gives these to paragraphs that had no style. They change no look.
 _STAND_INS = ("Frame Contents", "Table Contents", "LO-Normal", "Normal1")
 # It also mixes up these, as it saves. A change to one still shows in the paragraphs that have it.
@@ -29,7 +29,9 @@ class Look:
         self.is_hidden = bool(properties.pop("hidden", None))
         self.in_any_script: Record = {name: shown for name, shown in properties.items() if shown is not None}
         self.in_latin: Record = {
-            name: shown for name, shown in self.in_any_script.items() if not name.startswith(_OTHER_SCRIPTS)
+            name: shown
+            for name, shown in self.in_any_script.items()
+            if not name.startswith(OTHER_SCRIPT_LOOKS)
         }
 
 

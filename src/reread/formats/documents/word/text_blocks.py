@@ -1,6 +1,5 @@
 """One block from the paragraphs of a cell, a note or a comment, or from a single paragraph."""
 
-import re
 from itertools import groupby
 from typing import Any
 
@@ -8,10 +7,9 @@ from reread.formats.documents.blocks import Block
 from reread.formats.documents.word.markup import find
 from reread.formats.documents.word.paragraphs import Paragraph
 from reread.formats.documents.word.styles import Styles, block_fields
+from reread.model.values.scripts import has_other_script
 from reread.model.values.types import Record, Value
 
-# Hebrew, Arabic and the scripts of Asia, for which a run has fonts and sizes of their own.
-_OTHER_SCRIPT = re.compile("[\u0590-\u0eff\u1100-\u11ff\u2e80-\ud7af\uf900-\ufdff\ufe70-\ufefc]")
 # Only part of a text has these if they differ within it. Others then take the value that its style gives.
 _ALWAYS_SET = ("font", "size", "color", "style", "align")
 
@@ -54,7 +52,7 @@ def _looks(kind: str, text: str, paragraphs: list[Paragraph], styles: Styles) ->
             return block_fields(layout.shown) | {"bold": None, "italic": None}
         # An empty cell has the look that typing would give it, so that filling it changes only its text.
         return block_fields(layout.shown | styles.look(layout, find(first.properties, "rPr")).in_latin)
-    is_latin = text.isascii() or not _OTHER_SCRIPT.search(text)
+    is_latin = not has_other_script(text)
     if len(paragraphs) == 1 and is_latin and len({look for _, look in first.runs}) == 1:
         look = first.runs[0][1]
         if look not in layout.fields:

@@ -1,8 +1,13 @@
 """A deck is read as what shows on its slides."""
 
+import io
+
 import pptx
 import pytest
 from msgspec.structs import replace
+from PIL import Image
+from pptx.enum.shapes import MSO_SHAPE
+from pptx.oxml.ns import qn
 from support import decks
 from support.decks import inches, markup, review_deck, saved, shape
 
@@ -136,3 +141,22 @@ def test_a_listed_slide_that_is_not_there_is_damage():
     deck.part.rels.pop(deck.slides._sldIdLst[0].rId)
     with pytest.raises(ReadError, match=r"it is damaged: its part .* is missing"):
         blocks(deck)
+
+
+def test_a_shape_that_is_filled_with_a_picture_is_that_picture():
+    def oval(color, *, as_shape):
+        deck, image = pptx.Presentation(), io.BytesIO()
+        Image.new("RGB", (4, 4), color).save(image, "PNG")
+        shapes = deck.slides.add_slide(deck.slide_layouts[6]).shapes
+        picture = shapes.add_picture(image, *inches(1, 1, 2, 2))
+        picture.auto_shape_type = MSO_SHAPE.OVAL
+        node = picture._element
+        if as_shape:  # LibreOffice stores it so.
+            node.tag, node.blipFill.tag = qn("p:sp"), qn("a:blipFill")
+            node.find(qn("p:spPr")).append(node.find(qn("a:blipFill")))
+        return [block.details for block in blocks(deck, "picture")]
+
+    (details,) = oval("red", as_shape=True)
+    assert details["form"] == "ellipse"
+    assert [details] == oval("red", as_shape=False)
+    assert [details] != oval("blue", as_shape=True)

@@ -77,7 +77,12 @@ def _contents(page: Page, shape: Node, role: str | None) -> list[Block]:
     match local_name(shape):
         case "sp" | "cxnSp":
             text = shape_text(page, shape, _TEXT_KINDS.get(role or "", "paragraph"))
-            return [Block(kind="shape"), *text]
+            blip = shape.find(f"{P}spPr/{A}blipFill/{A}blip")
+            if blip is None:
+                return [Block(kind="shape"), *text]
+            # LibreOffice stores a picture that is cut to a shape as a shape that is filled with it.
+            details = {**picture_details(page.package, page.part, blip), "fill": None}
+            return [Block(kind="picture", details=details), *text]
         case "pic":
             return [_picture(page, shape)]
         case "graphicFrame":

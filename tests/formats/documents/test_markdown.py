@@ -99,3 +99,8 @@ def test_too_many_lines_and_bytes_that_are_no_text_are_refused(reader):
         list(reader.read_blocks(b"a\nb\nc", Limits(document_blocks=2), None))
     with pytest.raises(ReadError, match="line 1 is not UTF-8"):
         list(reader.read_blocks(b"caf\xe9 au lait", DEFAULT_LIMITS, None))
+
+
+def test_spaces_at_the_end_of_a_line_of_code_are_no_change_but_its_indent_is_kept():
+    (block,) = read("```\nif late:  \n    pay()\t\n```\n")
+    assert block.text == "if late:\n    pay()"

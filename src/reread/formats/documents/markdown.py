@@ -104,7 +104,9 @@ class _Reader:
             "quoted": sum(each.type == "blockquote_open" for each in self._open) or None,
         }
         if token.type in _VERBATIM:
-            blocks = [Block(kind=_VERBATIM[token.type], text=token.content.rstrip() or None)]
+            # Editors trim the ends of lines as they save.
+            text = "\n".join(line.rstrip() for line in token.content.rstrip().split("\n"))
+            blocks = [Block(kind=_VERBATIM[token.type], text=text or None)]
             details["language"] = token.info.strip()
         else:
             blocks = self._inline_blocks(token.content)

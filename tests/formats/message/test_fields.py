@@ -296,3 +296,12 @@ def test_damaged_messages_give_storable_fields_or_a_reason():
         found = message.fields()
         read += bool(msgspec.json.encode([found, message.headers(), message.body, message.digest()]))
     assert read > 2500
+
+
+def test_lines_may_end_in_a_carriage_return_alone():
+    message = EmailMessage()
+    message["Subject"] = "Report"
+    message.set_content("Hello")
+    message.add_attachment(b"1,2", "text", "csv", filename="r.csv")
+    found = Message(message.as_bytes().replace(b"\n", b"\r")).fields()
+    assert (found["subject"], found["attachments"]) == ("Report", [attached("r.csv", b"1,2")])

@@ -87,6 +87,8 @@ def split_headers(data: bytes) -> tuple[bytes, bytes]:
     The package ends the headers at the first line that is none, and would miss a `Bcc` below it.
     Here such a line goes to the body.
     """
+    if b"\n" not in data:  # Old Macs end a line with CR alone.
+        data = data.replace(b"\r", b"\n")
     blank = _BLANK_LINE.search(data)
     block, body = (data[: blank.start()], data[blank.end() :]) if blank else (data, b"")
     header_lines: list[bytes] = []

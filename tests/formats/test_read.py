@@ -86,3 +86,23 @@ def test_a_file_that_changes_while_it_is_read(tmp_path, pieces_read):
     assert [(str(gap.reason), gap.transient) for gap in table.gaps] == [
         ("t.csv: it changed while it was read", True)
     ]
+
+
+@pytest.mark.parametrize("units", [",$,-", ",(EUR),", ",,kg"])
+def test_an_input_with_a_row_of_units_is_refused_until_the_header_is_given(tmp_path, units):
+    content = f"id,amount,weight\n{units}\nA-1,12.50,3\n"
+    with pytest.raises(ReadError, match="looks like units"):
+        read_saved(tmp_path / "t.csv", content)
+    assert len(read_saved(tmp_path / "t.csv", content, header_row=1).rows) == 2
+
+
+@pytest.mark.parametrize("first", ["Bo,n/a,", ",12,", "Bo,,", ",about 5,"])
+def test_a_first_record_with_gaps_is_no_row_of_units(tmp_path, first):
+    rows = read_saved(tmp_path / "t.csv", f"id,amount,weight\n{first}\nAl,12.50,3\n").rows
+    assert rows == [[cell or None for cell in first.split(",")], ["Al", "12.50", "3"]]
+
+
+@pytest.mark.parametrize("content", ['[{"id": 1},\n]', '[{"id": 1,}]'])
+def test_a_last_comma_in_json_is_named(tmp_path, content):
+    with pytest.raises(ReadError, match="a comma stands before the closing bracket"):
+        read_saved(tmp_path / "t.json", content)

@@ -150,8 +150,10 @@ def _json_mistake(error: json.JSONDecodeError) -> Mistake:
 
 
 def _json_fix(error: json.JSONDecodeError) -> Phrase:
-    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
-    if "trailing comma" in error.msg or (before.endswith(",") and rest.startswith(("}", "]"))):
+    from reread.formats.json_values import is_trailing_comma
+
+    rest = error.doc[error.pos :]
+    if is_trailing_comma(error):
         return say("Remove the comma before the closing bracket.")
     if rest.startswith(("'", "“", "”", "‘", "’")):
         return say('Use straight double quotes (").')

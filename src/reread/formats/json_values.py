@@ -93,7 +93,9 @@ def _parse_leniently(text: str, first_line: int) -> Value:
         if _is_cut_short(error):
             reason = say("the JSON is cut short at line {line}, column {column}", line=line, column=column)
             raise InvalidJsonError(reason, transient=True) from None
-        cause = error.msg[0].lower() + error.msg[1:].removesuffix(" at")
+        cause: Message = error.msg[0].lower() + error.msg[1:].removesuffix(" at")
+        if is_trailing_comma(error):
+            cause = say("a comma stands before the closing bracket")
         raise InvalidJsonError(
             say(
                 "the JSON is not valid at line {line}, column {column}: {cause}",
@@ -103,6 +105,12 @@ def _parse_leniently(text: str, first_line: int) -> Value:
             )
         ) from None
     return _without_surrogates(document) if re.search(r"\\u[dD]", text) else document
+
+
+def is_trailing_comma(error: json.JSONDecodeError) -> bool:
+    """Python says so itself only from 3.13."""
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    return "trailing comma" in error.msg or (before.endswith(",") and rest.startswith(("}", "]")))
 
 
 def _is_cut_short(error: json.JSONDecodeError) -> bool:

@@ -112,6 +112,8 @@ def _read_input(file: OpenFile) -> Iterator[Piece]:
     """Taken for a record, a total under an input would double every sum, and be asked for too."""
     file_format = detect_table_format(file)
     pieces = main_table_only(read_tables(file, file_format))
+    if file.options.header_row is None and file_format.may_end_in_total:
+        pieces = _refusing_units(pieces)
     if file.options.footer_rows:
         pieces = _without_last_records(pieces, file.options.footer_rows)
     elif file.options.footer_rows is None and file_format.may_end_in_total:
@@ -141,6 +143,33 @@ def _without_last_records(pieces: Iterable[Piece], count: int) -> Iterator[Piece
             last_records = records[-count:]
             piece = Batch(records[:-count])
         yield piece
+
+
+def _refusing_units(pieces: Iterable[Piece]) -> Iterator[Piece]:
+    """Taken for a record, a row of units under the header would be asked for, and a repair would send it."""
+    first_two: list[Record] = []
+    for piece in pieces:
+        if isinstance(piece, Batch) and len(first_two) < 2:
+            first_two += piece.records[: 2 - len(first_two)]
+            if len(first_two) == 2 and _is_units(*first_two):
+                raise ReadError(
+                    say(
+                        "the row under its header looks like units, not a record. Remove that row or, "
+                        "if it is a record, set `header_row`"
+                    )
+                )
+        yield piece
+
+
+def _is_units(record: Record, below: Record) -> bool:
+    """Whether a row has only words or signs above numbers, and nothing above the names."""
+    filled = {name: cell for name, cell in record.items() if spell(cell).strip()}
+    if not filled or not any(spell(cell).strip() for name, cell in below.items() if name not in filled):
+        return False
+    return all(
+        isinstance(cell, str) and not re.search(r"\d", cell) and _is_number(below.get(name))
+        for name, cell in filled.items()
+    )
 
 
 def _refusing_a_total(pieces: Iterable[Piece]) -> Iterator[Piece]:

@@ -105,6 +105,18 @@ class TestYaml:
         assert message.startswith(f"c.yaml:{line}: ")
         assert says in message
 
+    @pytest.mark.parametrize(
+        ("text", "line", "says"),
+        [
+            ("\n```yaml\na: 1\n```\n", 2, "Markdown code fence"),
+            ('// the job\n{\n  "a": 1\n}\n', 1, "Remove this comment"),
+            ("a:\xa01\nb: 2\n", 1, "no-break space"),
+            ("a: 1\nb:\xa02\nc: 3\n", 2, "no-break space"),
+        ],
+    )
+    def test_what_was_pasted_in_is_named(self, text, line, says):
+        self.test_errors_give_the_line_and_the_fix(text, line, says)
+
     def test_an_error_does_not_quote_the_line(self):
         assert "hunter2" not in error("h: {Authorization: Bearer hunter2 ${X}}")
 

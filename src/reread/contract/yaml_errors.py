@@ -59,9 +59,16 @@ def yaml_mistake(error: Exception, text: str) -> Mistake:
         return too_deep(mark.line + 1)
     if "single document" in context:
         return Mistake((), say("A contract is one YAML document. Remove this `---`."), line=mark.line + 1)
+    if wrapping := _wrapping(text):
+        return wrapping
     noticed = min(mark.line, len(lines) - 1)
     # The parser notices an unclosed quote or bracket, or a missing colon, only further on.
     began = opening.line if opening and re.search("flow (m|s)|quoted|simple key", context) else noticed
+    # With a no-break space after its colon, a key runs on into the next line.
+    for index in dict.fromkeys((began, noticed, max(noticed - 1, 0))):
+        if re.match(r"[ -]*[\w.-]+:\xa0", lines[index]):
+            space = say("Put a plain space after the colon: this line has a no-break space there.")
+            return Mistake((), say("This is not valid YAML."), space, line=index + 1)
     for index in dict.fromkeys((noticed, began)):
         if line_fix := _fix_for_line(lines[index][:_CHARACTERS_LOOKED_AT], in_brackets="flow" in context):
             return Mistake((), say("This is not valid YAML."), line_fix, line=index + 1)
@@ -71,6 +78,18 @@ def yaml_mistake(error: Exception, text: str) -> Mistake:
         message = say("This is not valid YAML: {problem} by line {line}.", problem=problem, line=noticed + 1)
         return Mistake((), message, fix, line=began + 1)
     return Mistake((), say("This is not valid YAML: {problem}.", problem=problem), fix, line=noticed + 1)
+
+
+def _wrapping(text: str) -> Mistake | None:
+    """What stands before a contract that was pasted from a chat. The parser may stumble only further on."""
+    found = re.match(r"\s*(```|//|/\*)", text)
+    if found is None:
+        return None
+    if found[1] == "```":
+        message = say("This is wrapped in a Markdown code fence. Remove the first and last lines, with ```.")
+    else:
+        message = say("JSON has no comments, and YAML starts one with `#`. Remove this comment.")
+    return Mistake((), message, line=len(split_lines(found[0])))
 
 
 def _fix_for_line(line: str, *, in_brackets: bool) -> Phrase | None:

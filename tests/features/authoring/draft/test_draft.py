@@ -239,6 +239,19 @@ def test_a_file_is_replaced_only_when_asked(capsys):
     assert "paths are relative to" in capsys.readouterr().out
 
 
+def test_a_dash_as_output_prints_the_contract(capsys):
+    box(a="1")
+    run = begin(FILES)
+    box(b="2")
+    run.verify()
+    assert execute(["draft", "op-1"]) == 0
+    printed = capsys.readouterr().out
+    assert "require:" in printed
+    assert execute(["draft", "op-1", "--output", "-"]) == 0
+    assert capsys.readouterr().out == printed
+    assert not Path("-").exists()
+
+
 def test_a_draft_that_does_not_pass_its_run_says_so(capsys):
     box(a="1")
     run = begin(FILES, "forbid: [{in: box, change: delete}]")

@@ -28,7 +28,13 @@ if TYPE_CHECKING:
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="A table that the task was done from. Those beside the contract are tried anyway.",
 )
-@click.option("--output", metavar="FILE", type=click.Path(path_type=Path), help="Write to this new file.")
+@click.option(
+    "--output",
+    metavar="FILE",
+    type=click.Path(allow_dash=True),
+    callback=lambda _context, _option, name: None if name in (None, "-") else Path(name),
+    help="The file to write, or - for standard output.",
+)
 @click.option("--force", is_flag=True, help="Replace the file of --output if it is there.")
 @options.json_flag
 def draft(

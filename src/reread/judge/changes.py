@@ -43,7 +43,7 @@ class Grade(Struct, frozen=True):
         return self.mark in ("wrong", "unowned")
 
 
-GOOD = Grade("good")
+GOOD, WRONG = Grade("good"), Grade("wrong")
 
 # Whether an item accounts for an element that a list gained or lost, given all that the list gained.
 ElementClaim = Callable[[Value, list[Value]], bool]

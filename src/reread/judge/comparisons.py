@@ -42,7 +42,7 @@ def _among_new_records(items: EffectItems, most: int) -> int:
     }
     if None in columns:  # An index has more to go by than whole columns, so this would count too many.
         return 0
-    if items.table.key and items.match_columns.keys() >= set(items.table.key):
+    if items.table.key and items.match_test.copied.keys() >= set(items.table.key):
         return 0
     told_by, asked = [name for name in columns if name], items.columns_in(varying)
     records: Counter[int] = Counter()

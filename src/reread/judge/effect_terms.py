@@ -9,9 +9,10 @@ from reread.contract.operators import operator_named
 from reread.judge.case import Case, creates_records
 from reread.judge.matching.bindings import (
     RowField,
-    copied_column,
     placeholders_and_refs,
 )
+from reread.judge.matching.row_test import RowTest
+from reread.model.file_fields import DEFECT
 from reread.model.values.types import fold
 
 
@@ -59,22 +60,23 @@ class EffectTerms:
         return [name for name in self.table.now.shape.columns or () if fold(name) not in named]
 
     @cached_property
-    def match_columns(self) -> dict[str, str]:
-        return self._copied_columns(self.effect.match)
+    def match_test(self) -> RowTest:
+        return self._row_test(self.effect.match, any_of=True)
 
     @cached_property
-    def with_columns(self) -> dict[str, str]:
-        return self._copied_columns(self.with_)
+    def with_test(self) -> RowTest:
+        return self._row_test(self.with_, any_of=False)
 
-    def _copied_columns(self, conditions: Conditions) -> dict[str, str]:
-        """The fields that must simply equal a column of the row, each with that column."""
-        view = self.rows[1] if self.rows and not self.matches_all else None
-        values = self.case.sealed.values
-        return {
-            name: column
-            for name, condition in conditions.items()
-            if self.table.view.is_plain(name) and (column := copied_column(condition, values, view))
-        }
+    def _row_test(self, conditions: Conditions, *, any_of: bool) -> RowTest:
+        rows = self.rows[1] if self.rows and not self.matches_all else None
+        return RowTest(conditions, self.table.view, rows, self.case.sealed.values, any_of=any_of)
+
+    @cached_property
+    def implies_more(self) -> bool:
+        """Whether a record may be wrong although it holds all that the contract spells out."""
+        shape = self.table.shape
+        is_special = shape.special or shape.recipients or shape.alternatives or DEFECT in shape.on_demand
+        return bool(is_special or self.table.view.in_workbook or self.unasked_columns)
 
     @cached_property
     def has_partial_tests(self) -> bool:

@@ -1,6 +1,7 @@
 """Turns the decided items of an effect into findings, and applies the waivers that bear on them."""
 
-from reread.judge.causes.bulk_mistakes import group_items_of_lost_table, off_by_a_row_findings
+from reread.judge.causes.bulk_mistakes import group_items_of_lost_table
+from reread.judge.causes.slipped_column import off_by_a_row_findings
 from reread.judge.effects.absence import only_in_scope, table_not_read
 from reread.judge.effects.sightings import traces_of
 from reread.judge.items import EffectItems, Item

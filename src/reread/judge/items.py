@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import islice
 from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from reread.contract.model import Conditions, Count, Effect, Ref
 from reread.judge.case import Case
@@ -32,27 +34,29 @@ from reread.model.values.types import Record, Unreadable, Value, spell
 Outcome = Literal["confirmed", "missing", "unknown", "wrong", "duplicate", "deleted"]
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class Item:
+class Item(Struct, eq=False):
     """One thing that an effect requires, such as the payment of one invoice."""
 
     effect_items: "EffectItems"
     number: int  # Of its row in `each`.
     bindings: Bindings
     count: Count
-    targets: list[Pair] = field(default_factory=list)  # The baseline records to update, move or delete.
-    records: list[Pair] = field(default_factory=list)  # The new records that it has been given.
-    alternatives: list[Pair] = field(default_factory=list)  # Other records that a ref to it may mean.
+    targets: list[Pair] = []  # The baseline records to update, move or delete.
+    records: list[Pair] = []  # The new records that it has been given.
+    alternatives: list[Pair] = []  # Other records that a ref to it may mean.
     outcome: Outcome | None = None
     layer: int = REQUIRED
-    notes: list[Phrase] = field(default_factory=list)  # Why it has that outcome.
-    differences: list[Difference] = field(default_factory=list)
+    notes: list[Phrase] = []  # Why it has that outcome.
+    differences: list[Difference] = []
     transient: bool = False  # It is unknown, and time may cure that.
     unfinished: bool = False  # It is missing, but its record is there and only lacks a later step.
     absent: bool = False  # No trace of it was seen, whether or not that proves anything.
     waived: bool = False
     occurrence: int = 0  # How many identical rows came before its own.
     if_waived: "Item | None" = None  # What it would still lack if its unexpected finding were waived.
+
+    def __repr__(self) -> str:
+        return f"<item {self.number} of {self.effect.name}>"
 
     @property
     def effect(self) -> Effect:
@@ -125,8 +129,7 @@ class Item:
 
     def matches(self, record: Record) -> Truth:
         """Whether the record meets `match`, and so is the one that the item is about."""
-        rest = self._left_to_test(record, self.effect.match, self.effect_items.match_columns)
-        return not rest or meets(record, rest, self.effect_items.table.view, self.bindings, any_of=True)
+        return self.effect_items.match_test.answer(record, self.bindings)
 
     def nearly_matches(self, record: Record) -> Truth:
         """Whether the record would meet `match` but for outer spaces, a stored type or an error value."""
@@ -139,26 +142,12 @@ class Item:
     def fulfils(self, record: Record, conditions: Conditions | None = None) -> Truth:
         """Whether the record meets `with`, or else the conditions given."""
         if conditions is None:
-            conditions = self._left_to_test(record, self.effect_items.with_, self.effect_items.with_columns)
-        return not conditions or meets(
-            record, conditions, self.effect_items.table.view, self.bindings, any_of=False
-        )
+            return self.effect_items.with_test.answer(record, self.bindings)
+        return meets(record, conditions, self.effect_items.table.view, self.bindings, any_of=False)
 
     def unmet_fields(self, record: Record) -> list[str]:
         """The fields of `with` that certainly do not hold."""
-        rest = self._left_to_test(record, self.effect_items.with_, self.effect_items.with_columns)
-        return [name for name, condition in rest.items() if self.fulfils(record, {name: condition}) is False]
-
-    def _left_to_test(self, record: Record, conditions: Conditions, columns: dict[str, str]) -> Conditions:
-        """The conditions, without those on a field that holds the very text of the row, as most do."""
-        row = self.bindings.row or {}
-        return {
-            name: condition
-            for name, condition in conditions.items()
-            if not (
-                name in columns and type(text := record.get(name)) is str and text == row.get(columns[name])
-            )
-        }
+        return self.effect_items.with_test.unmet_fields(record, self.bindings)
 
     def set_outcome(self, outcome: Outcome, why: Phrase | None = None, layer: int = REQUIRED) -> None:
         self.outcome, self.layer = outcome, layer
@@ -185,6 +174,7 @@ class EffectItems(EffectTerms):
         super().__init__(case, effect)
         self._items_by_effect = items_by_effect
         self.referred_to = False
+        self.has_sole_records = False  # `give_sole_records` has been through them.
         # The numbers of the rows that the prefilter left. None means all. Set before `all` is first used.
         self.loaded_rows: RowNumbers | None = None
         self.filtered = FilteredItems()
@@ -249,15 +239,15 @@ class EffectItems(EffectTerms):
         if self.loaded_rows is None:
             rows = enumerate(table.scan())
         else:
-            rows = ((number, self._nearby_rows[number]) for number in self.loaded_rows)
-        occurrences: Counter[int] = Counter()
+            rows = zip(self.loaded_rows, map(self._nearby_rows.__getitem__, self.loaded_rows), strict=True)
+        occurrences: dict[int, int] = {}
+        has_only_text = table.file is not None and table.file.delimiter is not None
         for number, row in rows:
             item = Item(self, number, self.case.sealed.bindings(row, view), count)
             if self.refs:
                 item.bindings.refs = partial(self.ref_values, item)
-            row_hash = hash(repr(row))
-            item.occurrence = occurrences[row_hash]
-            occurrences[row_hash] += 1
+            row_hash = hash(tuple(row.values()) if has_only_text else repr(row))
+            item.occurrence = occurrences[row_hash] = occurrences.get(row_hash, -1) + 1
             yield item
 
     def hints(self) -> Iterator[Hint]:
@@ -272,8 +262,8 @@ class EffectItems(EffectTerms):
         if self.loaded_rows is None or self.rows is None:
             return {}
         table, _ = self.rows
-        around = {near for number in self.loaded_rows for near in (number - 1, number, number + 1)}
-        numbers = sorted(around - {-1, table.count})
+        rows = self.loaded_rows
+        numbers = sorted({*rows, *[n - 1 for n in rows], *[n + 1 for n in rows]} - {-1, table.count})
         return dict(zip(numbers, table.picker(numbers)(), strict=True))
 
     def bindings_at(self, number: int) -> Bindings | None:

@@ -97,6 +97,21 @@ class OpenItems:
         return set(self.unmade_rows)
 
 
+class SlippedRows(Struct, eq=False):
+    """The items of a slice that each hold the values of the row above, or each those of the row below."""
+
+    number: int  # Of its first row.
+    count: int
+    too_low: bool
+    fields: frozenset[str]
+    fingerprint: int
+    findings: Sequence[Finding]  # Of those that are not right by luck. They are made only if they are read.
+
+    def goes_on_in(self, later: "SlippedRows") -> bool:
+        is_next = later.number == self.number + self.count
+        return is_next and (later.too_low, later.fields) == (self.too_low, self.fields)
+
+
 class FilteredItems(Struct):
     """The totals and findings of the items of an effect that are not loaded."""
 
@@ -107,6 +122,7 @@ class FilteredItems(Struct):
     touched: bool = False  # At least one of the items has a record.
     first_seen: FirstSeen = field(default_factory=FirstSeen)
     findings: Packed[Finding] = field(default_factory=Packed)
+    slipped: list[SlippedRows] = []  # These lie within a run whose ends are loaded.
     open: OpenItems = field(default_factory=OpenItems)
     # The row and label of each update that was true at the baseline already.
     held: Packed[tuple[int, str]] = field(default_factory=Packed)

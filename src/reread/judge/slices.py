@@ -6,7 +6,9 @@ such outcome stays loaded, and so does any slice with a finding that involves mo
 
 import gc
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from functools import partial
 from heapq import merge
+from itertools import pairwise
 
 from msgspec import Struct
 
@@ -18,7 +20,15 @@ from reread.judge.item_findings import item_findings
 from reread.judge.items import EffectItems
 from reread.judge.lookups import mark_scope_edges
 from reread.judge.open_items import pack_open_items
-from reread.judge.prefiltered import FilteredChanges, FilteredItems, Prefiltered, RowNumbers, Slice
+from reread.judge.prefiltered import (
+    FilteredChanges,
+    FilteredItems,
+    Prefiltered,
+    RowNumbers,
+    Slice,
+    SlippedRows,
+)
+from reread.judge.slipped_slices import slipped_rows
 from reread.judge.unclaimed.change_findings import change_findings
 from reread.judge.unclaimed.rules import Rules, tally_changes
 from reread.judge.unclaimed.structure import is_gone, table_finding
@@ -38,6 +48,7 @@ class _SliceResult(Struct):
     outcomes: set[Hashable] = set()  # Its tables, and each way in which one of its items turned out.
     must_stay_loaded: bool = False
     column_slipped: bool = False  # A column is off by a row, which may go on in the slices beside it.
+    slipped: SlippedRows | None = None  # It is so all through the slice, whose findings were not made.
 
 
 def apply_prefilter(case: Case, items_by_effect: dict[str, EffectItems], prefiltered: Prefiltered) -> None:
@@ -91,11 +102,12 @@ def _judge_slices(
             yield from prefiltered.slices
             return
         results.append(result)
-        slipped = slipped + 1 if result.column_slipped else 0
-        gc.collect()  # Items and their effect refer to each other, so only the collector frees them.
+        slipped = slipped + 1 if result.column_slipped and not result.slipped else 0
+        gc.collect(1)  # Items and their effect refer to each other, so only the collector frees them.
     loaded_outcomes: set[Hashable] = set()
     for number, (part, result) in enumerate(zip(prefiltered.slices, results, strict=True)):
-        near_a_slip = any(nearby.column_slipped for nearby in results[max(number - 1, 0) : number + 2])
+        around = results[max(number - 1, 0) : number + 2]
+        near_a_slip = any(nearby.column_slipped for nearby in around) and not _is_within_a_slip(around)
         if result.must_stay_loaded or near_a_slip or not result.outcomes <= loaded_outcomes:
             loaded_outcomes |= result.outcomes
             yield part
@@ -103,24 +115,49 @@ def _judge_slices(
             _add_to_totals(case, items_by_effect, result)
 
 
+def _is_within_a_slip(around: list[_SliceResult]) -> bool:
+    """Whether a slice, and those on both sides of it, slipped in one way."""
+    slips = [result.slipped for result in around if result.slipped]
+    return len(slips) == 3 and all(earlier.goes_on_in(later) for earlier, later in pairwise(slips))
+
+
 def decided_slice(case: Case, whole: Slice, part: Slice) -> tuple[Case, list[EffectItems]]:
     """The case of one slice, and its effects with their outcomes."""
     slice_case, items_by_effect = case_of_slice(case, whole, part)
+    return slice_case, _decide_effects(slice_case, items_by_effect, part)
+
+
+def _decide_effects(
+    slice_case: Case, items_by_effect: dict[str, EffectItems], part: Slice
+) -> list[EffectItems]:
     effects = [items_by_effect[name] for name in part.rows]
     needed_tables = referred_tables(items_by_effect, (items.table for items in effects))
     needed = {name: items for name, items in items_by_effect.items() if items.table in needed_tables}
     if any(items.table.spec.scoped for items in needed.values()):
         mark_scope_edges(slice_case, needed)
     decide(needed)
-    return slice_case, effects
+    return effects
+
+
+def _own_findings(case: Case, whole: Slice, part: Slice) -> list[Finding]:
+    """The finding of each item of a slice that slipped."""
+    _, (items,) = decided_slice(case, whole, part)
+    items.filtered.no_column_slipped = True
+    findings = item_findings(items, set(), [])
+    items.all.clear()  # They refer to their effect, and would wait for the collector.
+    return findings
 
 
 def _judge_slice(case: Case, whole: Slice, part: Slice) -> _SliceResult | None:
     """Returns None if the slice turns out to depend on others."""
-    slice_case, effects = decided_slice(case, whole, part)
+    slice_case, items_by_effect = case_of_slice(case, whole, part)
+    effects, result = [items_by_effect[name] for name in part.rows], _SliceResult(outcomes=set(part.records))
+    if len(effects) == 1:
+        result.slipped = slipped_rows(effects[0], partial(_own_findings, case, whole, part))
+    if not result.slipped:
+        _decide_effects(slice_case, items_by_effect, part)
     if any(_may_mean_any_record(items, effects) for items in effects):
         return None
-    result = _SliceResult(outcomes=set(part.records))
     for table in slice_case.tables:
         if table.name in part.records:
             _keep_changes(slice_case, table, [items for items in effects if items.table is table], result)
@@ -160,8 +197,8 @@ def _keep_changes(case: Case, table: WatchedTable, effects: list[EffectItems], r
 
 
 def _keep_items(case: Case, items: EffectItems, result: _SliceResult) -> None:
-    name, findings = items.effect.name, item_findings(items, set(), [])
-    result.column_slipped |= any(finding.parts for finding in findings)
+    name, findings = items.effect.name, [] if result.slipped else item_findings(items, set(), [])
+    result.column_slipped |= bool(result.slipped) or any(finding.parts for finding in findings)
     result.must_stay_loaded |= is_gone(items.table) and any(finding.kind != "missing" for finding in findings)
     result.outcomes.update((name, item.outcome, item.unfinished, item.transient) for item in items.all)
     totals = result.effects[name] = FilteredItems(
@@ -169,6 +206,7 @@ def _keep_items(case: Case, items: EffectItems, result: _SliceResult) -> None:
         confirmed=sum(item.outcome == "confirmed" for item in items.all),
         touched=any(item.records for item in items.all),
         findings=_keep_findings(case, findings, result),
+        slipped=[result.slipped] if result.slipped else [],
         open=pack_open_items(items),
         held=Packed(already_held(items)),
     )
@@ -196,6 +234,7 @@ def _add_to_totals(case: Case, items_by_effect: dict[str, EffectItems], result: 
         totals.confirmed += added.confirmed
         totals.touched |= added.touched
         totals.findings.extend(added.findings)
+        totals.slipped += added.slipped
         totals.open.extend(added.open)
         totals.held.extend(added.held)
         totals.records += added.records

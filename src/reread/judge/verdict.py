@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from reread.judge.all_items import items_of
 from reread.judge.case import Case, Query, Sealed
-from reread.judge.causes.bulk_mistakes import may_be_off_by_a_row
+from reread.judge.causes.slipped_column import may_be_off_by_a_row
 from reread.judge.effects.deciding import decide
 from reread.judge.effects.sightings import new_sightings, restore_removed_irreversibles
 from reread.judge.item_findings import item_findings, items_relied_on
@@ -166,7 +166,9 @@ def _judge(case: Case, query: Query, prefilter: Prefilter | None) -> Judgement:
 
     # 4. Run the checks.
     exams = _run_checks(case, items_by_effect, query, prefiltered or Prefiltered())
-    if prefiltered and prefiltered.slices and any(exam.needs_unloaded_items for exam in exams.values()):
+    needs_all = any(exam.needs_unloaded_items for exam in exams.values())
+    needs_all |= any(items.filtered.slipped for items in items_by_effect.values())  # No run took them in.
+    if prefiltered and prefiltered.slices and needs_all:
         whole = replace(prefiltered, slices=())
         return _judge(Case(case.sealed, case.reading, case.history), query, lambda *_: whole)
 

@@ -11,13 +11,14 @@ from msgspec import structs
 
 from reread.contract.model import SourceSpec, TableSpec
 from reread.judge.changes import Comparison, Pair, Relocation
+from reread.judge.expected_masking import ExpectedMasking
 from reread.judge.formula_rows import take_filled_as_new, without_filled_templates
 from reread.judge.matching.contains import carries_operation_id
 from reread.judge.matching.index import Index
 from reread.judge.matching.views import View
 from reread.judge.prefiltered import FilteredChanges, RowNumbers
 from reread.model.findings import Difference
-from reread.model.secrets.hashes import FieldHider, mask_texts
+from reread.model.secrets.hashes import FieldHider
 from reread.model.tables import Gap, Table, key_digest
 from reread.model.traits import ATTENDEES, EVENT_LABEL, PUBLIC
 from reread.model.values.equality import unreadable
@@ -293,16 +294,13 @@ class WatchedTable:
 
     def masked(self, values: Record) -> Record:
         """Values that the contract expects, hidden wherever the table's own would be."""
-        hider = self._hider
-        if self.spec.secret:
-            declared = {self.view.steps(name) for name in self.spec.secret}
-            hider = replace(hider, declared=[(name,) for name in values if self.view.steps(name) in declared])
-        return mask_texts(hider.record(values), self._salt)
+        return self._masking.masked(values)
 
     @cached_property
-    def _hider(self) -> FieldHider:
-        spared = {self.spec.operation_field or ""}
-        return FieldHider(self._salt, table_label(self.source, self.table_name), spared=spared, keys=self.key)
+    def _masking(self) -> ExpectedMasking:
+        label, spared = table_label(self.source, self.table_name), {self.spec.operation_field or ""}
+        hider = FieldHider(self._salt, label, spared=spared, keys=self.key)
+        return ExpectedMasking(hider, self.view, self.spec.secret)
 
     def differences(self, old: Record, new: Record, fields: Sequence[Steps]) -> list[Difference]:
         return [

@@ -104,7 +104,7 @@ class Difference(Struct, omit_defaults=True):
     expected: Value = None
 
 
-class Finding(Struct, kw_only=True, omit_defaults=True):
+class Finding(Struct, omit_defaults=True):
     """One thing that stands between a run and `complete`."""
 
     kind: Kind
@@ -124,7 +124,8 @@ class Finding(Struct, kw_only=True, omit_defaults=True):
     transient: bool = False  # It is `unknown`, and time can cure that.
     unread: bool = False  # The item is `unknown` only because its table was not read whole.
     scoped: bool = False  # The item is `missing` within its table's scope.
-    parts: "list[Finding]" = []  # If it stands for many records, each one's own finding. They are not stored.
+    # If it stands for many records, each one's own finding. They are not stored.
+    parts: "Sequence[Finding]" = []
 
     @property
     def unexpected(self) -> bool:

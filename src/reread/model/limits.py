@@ -101,6 +101,7 @@ class Limits(Struct, frozen=True, kw_only=True):
     comparisons: int = 25_000_000  # of an effect's items with records, where no index can tell them apart
     prefilter_memory_bytes: int = 700 * MIB
     shifted_items: int = 3  # from this many, a column has slipped: two may fit their neighbours by chance
+    listed_slipped_items: int = 1_000  # whose records and values the one finding holds
     direct_load_records: int = 1_000  # Python loads fewer in the time that DuckDB takes to plan.
     sql_seconds: float = 300.0
     sql_memory_bytes: int = 1024 * MIB

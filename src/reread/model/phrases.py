@@ -58,8 +58,12 @@ def facts_of(message: Message) -> str:
     """The text that goes into a finding's id. Waivers name ids, so better words must not change it."""
     if isinstance(message, str):
         return message
-    values = {name: facts_of(value) for name, value in message.values.items()}
-    return values[_FACT] if _FACT in values else message.template.format_map(values)
+    values = message.values
+    if _FACT in values:
+        return facts_of(values[_FACT])
+    if Phrase in map(type, values.values()):
+        values = {name: facts_of(value) for name, value in values.items()}
+    return message.template.format_map(values)
 
 
 def message_of(thing: object) -> Message:

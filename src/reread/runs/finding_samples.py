@@ -34,7 +34,7 @@ def sampled(findings: Iterable[Finding]) -> list[Sample]:
 
 def sort_of(finding: Finding) -> Hashable:
     """A key that is the same for one mistake in many records."""
-    fields = tuple(difference.field for difference in finding.differences)
+    fields = tuple([difference.field for difference in finding.differences])
     return finding.kind, finding.effect, finding.check, finding.table, finding.message.template, fields
 
 

@@ -45,11 +45,15 @@ class Result:
         return sampled(self.verdict.findings)
 
     @property
+    def _tables_with_unexpected(self) -> set[str]:
+        return {sample.finding.table or "" for sample in self.samples if sample.finding.unexpected}
+
+    @property
     def damaged_workbooks(self) -> dict[str, KeptFile]:
         """The kept workbooks that hold something unexpected or can no longer be opened, by source."""
         baseline = self.sealed.baseline.sources if self.sealed and self.sealed.baseline else {}
         kept = {name: read.kept for name, read in baseline.items() if read.kept}
-        tables = {finding.table or "" for finding in self.verdict.findings if kept and finding.unexpected}
+        tables = self._tables_with_unexpected if kept else set()
         damaged = {table.partition(".")[0] for table in tables}
         return {
             name: file for name, file in kept.items() if name in damaged or self.reading.sources[name].gap
@@ -57,7 +61,7 @@ class Result:
 
     def lost_only_access(self, source: str) -> bool:
         """Whether all that is unexpected in a source is who may use its file."""
-        tables = (finding.table or "" for finding in self.verdict.findings if finding.unexpected)
+        tables = self._tables_with_unexpected
         own = {table for table in tables if table.partition(".")[0] == source}
         return own == {f"{source}.access"} and not self.reading.sources[source].gap
 

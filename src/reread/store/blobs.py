@@ -169,11 +169,12 @@ class FolderBlobs:
     def _blocks(self, digest: str, size: int) -> Iterator[bytes]:
         path, sha = self.path(digest), hashlib.sha256()
         stamp = _stamp(path)
-        checked = stamp in self._known_whole
+        checked, length = stamp in self._known_whole, 0
         try:
             with gzip.open(path) if path.suffix else path.open("rb") as file:
                 while block := file.read(size):
                     sha.update(b"" if checked else block)
+                    length += len(block)
                     yield block
         except FileNotFoundError:
             raise missing(str(path)) from None
@@ -184,7 +185,7 @@ class FolderBlobs:
             raise StoreError(
                 say("the snapshot {path} is damaged or cannot be read. Restore it from a backup.", path=path)
             )
-        if not path.suffix:
+        if not path.suffix or length > MIB:
             self._known_whole.add(stamp)
 
 

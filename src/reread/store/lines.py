@@ -4,12 +4,13 @@ import gzip
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from io import BytesIO
 from itertools import islice
 from typing import IO
 
 from reread.model.errors import StoreError
 from reread.model.limits import MIB
-from reread.store.blobs import Blobs, BlobWriter
+from reread.store.blobs import Blobs, BlobWriter, get
 
 _BUFFER_BYTES = MIB // 4
 _STRETCH_BYTES = 8192  # The index says where a line starts about this often.
@@ -21,20 +22,20 @@ class LinePicker:
     def __init__(self, blobs: Blobs, digest: str) -> None:
         self._blobs, self._digest = blobs, digest
         self._was_scanned = False
+        self._unpacked: bytes | None = None
         self._index: tuple[Sequence[int], Sequence[int]] | None = None
 
     def lines(self) -> Iterator[bytes]:
-        with _opened(self._blobs, self._digest) as file:
+        with self._open(_BUFFER_BYTES) as file:
             yield from file
 
     def pick(self, numbers: Sequence[int]) -> Iterator[bytes]:
         """The lines with these numbers, which ascend from 0."""
         if not numbers:
             return
-        seeks = self._was_scanned and not self._blobs.file(self._digest).suffix  # A packed one cannot.
-        self._was_scanned = True
+        seeks, self._was_scanned = self._was_scanned, True
         first_lines, offsets = self._stretches() if seeks else ([0], [0])
-        with _opened(self._blobs, self._digest, _STRETCH_BYTES if seeks else _BUFFER_BYTES) as file:
+        with self._open(_STRETCH_BYTES if seeks else _BUFFER_BYTES) as file:
             at = 0
             for number in numbers:
                 if number > at and first_lines[stretch := bisect_right(first_lines, number) - 1] > at:
@@ -43,11 +44,19 @@ class LinePicker:
                 yield next(islice(file, number - at, None))[:-1]
                 at = number + 1
 
+    def _open(self, buffer_bytes: int) -> IO[bytes]:
+        """Only a small blob is packed. It is unpacked once, since gzip cannot seek."""
+        if self._unpacked is None:
+            if not (path := self._blobs.file(self._digest)).suffix:
+                return path.open("rb", buffering=buffer_bytes)
+            self._unpacked = get(self._blobs, self._digest)
+        return BytesIO(self._unpacked)
+
     def _stretches(self) -> tuple[Sequence[int], Sequence[int]]:
         """The number of the first line of each stretch of whole lines, and where in the file it starts."""
         if self._index is None:
             first_lines, offsets = array("q", [0]), array("q", [0])
-            with _opened(self._blobs, self._digest) as file:
+            with self._open(_BUFFER_BYTES) as file:
                 while stretch := file.read(_STRETCH_BYTES) + file.readline():
                     # Removing the line feeds takes half as long as counting them.
                     first_lines.append(first_lines[-1] + len(stretch) - len(stretch.replace(b"\n", b"")))
@@ -112,6 +121,6 @@ def writer_for(blobs: Blobs, likely: str | None) -> BlobWriter:
     return blobs.writer() if likely is None else WriterUnlessSame(blobs, likely)
 
 
-def _opened(blobs: Blobs, digest: str, buffer_bytes: int = _BUFFER_BYTES) -> IO[bytes]:
+def _opened(blobs: Blobs, digest: str) -> IO[bytes]:
     path = blobs.file(digest)
-    return gzip.open(path) if path.suffix else path.open("rb", buffering=buffer_bytes)  # type: ignore[return-value]
+    return gzip.open(path) if path.suffix else path.open("rb", buffering=_BUFFER_BYTES)  # type: ignore[return-value]

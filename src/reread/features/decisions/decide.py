@@ -5,6 +5,7 @@ from dataclasses import replace
 from reread.model.errors import UsageError, suggest
 from reread.model.findings import Finding
 from reread.model.phrases import say
+from reread.model.values.large_collections import chained
 from reread.runs.reading.masks import redactor_for
 from reread.runs.result import Result
 from reread.runs.session import Session
@@ -50,7 +51,7 @@ def last_read(session: Session) -> ev.Read:
 
 def _last_seen(session: Session, finding_id: str) -> Finding:
     verdict = load_verdict(session.store.blobs, last_read(session).verdict)
-    findings = [*verdict.findings, *verdict.waived]
+    findings = chained(verdict.findings, verdict.waived)
     for finding in findings:
         if finding.id == finding_id:
             return finding

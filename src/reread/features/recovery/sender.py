@@ -7,6 +7,8 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from msgspec import structs
+
 from reread.contract.model import Effect, InputName
 from reread.features.recovery.plan import hold_on, listing
 from reread.judge.items import Item
@@ -304,7 +306,7 @@ class _Payloads:
                 and not self._reader.sealed.contract.inputs[rows_from.name].sql
             ):
                 row = self._rows_of(rows_from.name)[item.number]
-            item = replace(item, bindings=replace(item.bindings, row=row))
+            item = structs.replace(item, bindings=structs.replace(item.bindings, row=row))
         payload = Step(item, step.operation_id, step.hold).payload(masked=False)
         # What is still hidden is left out, so that no script takes a hash for the value.
         if isinstance(given := payload["row"], dict):

@@ -1,11 +1,11 @@
 """Words a wrong value: what was expected and found, and the likely cause where there is one."""
 
 import datetime as dt
-import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import replace
 from decimal import Decimal
+
+from msgspec.structs import replace
 
 from reread.contract.model import Condition, Conditions, Ref, Test
 from reread.contract.operators import operator_named
@@ -27,6 +27,8 @@ from reread.model.values.types import Formula, Secret, Value, fold, result_of, s
 _MOST_NAMED = 4
 _NEAR_RATIO = 0.8  # How alike two texts must be for one to be a near name.
 _LONGEST_NAME = 200
+_FLOAT_DIGITS = 13  # A number with more may have been through binary floating point.
+_WITHOUT_CAUSE = (list, dict, Secret, type(None))
 _DAYS_FROM_1900_TO_1904 = 1462  # Between the two date systems of spreadsheets.
 
 
@@ -196,11 +198,12 @@ def _belongs_to_neighbour(item: Item, name: str, condition: Condition, found: Va
 
 
 def _likely_cause(found: Value, column: Column, expected: Value, expected_column: Column) -> Phrase | None:
-    if any(isinstance(value, list | dict | Secret | None) for value in (found, expected)):
+    if isinstance(found, _WITHOUT_CAUSE) or isinstance(expected, _WITHOUT_CAUSE):
         return None
     found_text, expected_text = spell(found).strip(), spell(expected).strip()
     if (
-        re.match(r"0\d", expected_text)
+        expected_text[:1] == "0"
+        and expected_text[1:2].isdecimal()
         and expected_text.lstrip("0") == found_text.lstrip("0")
         and len(found_text) < len(expected_text)
     ):
@@ -234,12 +237,15 @@ def _number_cause(found: Decimal, expected: Decimal, column: Column, expected_te
     if found == -expected:
         return say("the sign is reversed")
     digits, expected_digits = significant_digits(found), significant_digits(expected)
-    if digits == expected_digits or found in number_readings(expected_text).values():
+    has_marks = not expected_text.isdecimal()
+    if digits == expected_digits or (has_marks and found in number_readings(expected_text).values()):
         return say("the decimal mark moved")
+    if len(expected_digits) <= len(digits) <= _FLOAT_DIGITS:
+        return None
     error = abs(found - expected)
     last_place = Decimal(1).scaleb(found.adjusted() - len(digits) + 1)
     was_rounded = len(digits) < len(expected_digits) and error < min(last_place, Decimal(1))
-    was_a_float = len(digits) > 13 and error < abs(expected).scaleb(-14)
+    was_a_float = len(digits) > _FLOAT_DIGITS and error < abs(expected).scaleb(-14)
     return say("precision was lost") if was_rounded or was_a_float else None
 
 

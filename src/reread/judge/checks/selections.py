@@ -6,7 +6,7 @@ from decimal import Decimal
 from functools import cached_property
 from itertools import chain
 
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
 from reread.contract.model import Conditions, EffectName, InputName, Selection, TableName
 from reread.judge.case import Case
@@ -264,7 +264,10 @@ def _refuse_to_pass_over_error(record: Record, side: Selected, bindings: Binding
     name = next((name for name in side.where if is_error_value(side.view.get(record, name))), None)
     if name is None:
         return
-    if meets(record, side.where, side.view, replace(bindings, lenient=True), any_of=True) is not False:
+    if (
+        meets(record, side.where, side.view, structs.replace(bindings, lenient=True), any_of=True)
+        is not False
+    ):
         raise error_in_field(name, side.view.get(record, name))
 
 

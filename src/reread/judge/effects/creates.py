@@ -1,7 +1,8 @@
 """`create` and `write`: which new records each item gets, and what they make of it.
 
-It takes two passes. The first gives out the records that confirm items. The second, once every effect
-has had its first, gives out what is left as faults, and decides each item.
+An item and a record that can mean only each other are put together at once. The rest take two passes. The
+first gives out the records that confirm items. The second, once every effect has had its first, gives out
+what is left as faults, and decides each item.
 """
 
 from collections.abc import Hashable, Sequence
@@ -11,7 +12,13 @@ from reread.judge.changes import GOOD, Grade, Pair
 from reread.judge.effects.absence import mark_absent, mark_unknown, unknown_if_read_proves_nothing
 from reread.judge.effects.assignment import Group, assign, find_confirming, share_out
 from reread.judge.effects.faults import mark_unfinished, mark_wrong
-from reread.judge.effects.grades import give_record, grade_record, names_operation_id, was_rewritten
+from reread.judge.effects.grades import (
+    give_record,
+    grade_if_its_own,
+    grade_record,
+    names_operation_id,
+    was_rewritten,
+)
 from reread.judge.effects.leftovers import share_leftovers
 from reread.judge.effects.sightings import count_removed
 from reread.judge.items import EffectItems, Item
@@ -27,6 +34,8 @@ _MOST_NAMED = 4
 
 def give_confirming_records(effects: Sequence[EffectItems]) -> list[Group]:
     """The first pass, for some effects on one table. Effects that refer to these come in a later call."""
+    for item in give_sole_records(effects[0]):
+        _decide(item, None)
     index = _unclaimed_records(effects[0])
     groups = [group for items in effects for group in _groups_of(items)]
 
@@ -52,6 +61,23 @@ def give_confirming_records(effects: Sequence[EffectItems]) -> list[Group]:
     if referred_to := [group for group in groups if group.items[0].effect_items.referred_to]:
         _offer_alternatives_to_refs(referred_to, _unclaimed_records(effects[0]))
     return groups
+
+
+def give_sole_records(items: EffectItems) -> list[Item]:
+    """Give each item the one record that it can mean, if no other item can. Returns those that have one.
+
+    Both passes would do the same, after a search for each item and a second look at each faulty record.
+    """
+    copied = items.match_test.copied
+    stands_alone = items.on_same_table == [items] and not (items.refs or items.referred_to)
+    if copied and stands_alone and not items.has_sole_records:
+        items.has_sole_records = True
+        rows = [item.bindings.row or {} for item in items.all]
+        wanted = {name: [row.get(column) for row in rows] for name, column in copied.items()}
+        for place, pair in _unclaimed_records(items).sole_entries(wanted):
+            if grade := grade_if_its_own(item := items.all[place], pair):
+                give_record(item, pair, grade)
+    return [item for item in items.all if item.records]
 
 
 def decide_creations(groups: Sequence[Group]) -> None:
@@ -221,7 +247,8 @@ def _unclaimed_records(items: EffectItems) -> Index[Pair]:
 def _groups_of(items: EffectItems) -> list[Group]:
     groups: dict[Hashable, Group] = {}
     for item in items.all:
-        groups.setdefault(item.full_signature, Group([])).items.append(item)
+        if not item.records:
+            groups.setdefault(item.full_signature, Group([])).items.append(item)
     return list(groups.values())
 
 

@@ -9,6 +9,7 @@ from reread.judge.changes import Pair
 from reread.judge.effects.typed_as_text import text_flaws
 from reread.judge.items import Item
 from reread.judge.matching.conditions import holds, meets
+from reread.judge.matching.views import View
 from reread.judge.watched_table import shortened
 from reread.model.file_fields import DEFECT, FILE_LISTS
 from reread.model.findings import CONTENT, EXISTENCE, Difference, quoted
@@ -25,18 +26,16 @@ def mark_wrong(item: Item, pair: Pair, *, owned: bool) -> None:
     """Mark the item `wrong`, with what was expected and found. An `owned` record has the operation id."""
     record, view = pair.record, item.table.view
     flaws = implied_flaws(item, pair)
-    flawed_fields = {fold(difference.field) for difference, _ in flaws}
     failed = {name: item.effect_items.with_[name] for name in item.unmet_fields(record)}
     if not item.targets and item.matches(record) is False:
         failed = _unmet_in_match(item, record) | failed
-    failed = {name: condition for name, condition in failed.items() if fold(name) not in flawed_fields}
-    if DEFECT in flawed_fields:  # That is why its content is not as required.
-        failed = {
-            name: tests for name, tests in failed.items() if view.steps(name)[0] not in view.shape.content
-        }
-    unmet = _differences(item, pair, failed)
-    item.differences = [*unmet, *(difference for difference, _ in flaws)]
-    reasons = [*explain_differences(item, pair, failed, unmet), *(why for _, why in flaws)]
+    if flaws:
+        failed = _not_explained_by(flaws, failed, view)
+    item.differences = _differences(item, pair, failed)
+    reasons = explain_differences(item, pair, failed, item.differences)
+    for difference, why in flaws:
+        item.differences.append(difference)
+        reasons.append(why)
     if not owned and (field := item.table.spec.operation_field):
         before = view.get(pair.old, field) if pair.old else None
         item.differences.append(Difference(field, view.get(record, field), before, item.case.operation_id))
@@ -78,6 +77,8 @@ def unfinished_fields(item: Item, record: Record) -> list[str] | None:
 
 def implied_flaws(item: Item, pair: Pair) -> list[Flaw]:
     """What makes a record wrong although it may hold all that the contract spells out."""
+    if not item.effect_items.implies_more:
+        return []
     shape, record = item.table.shape, pair.record
     if DEFECT in shape.on_demand and (defects := list(_does_not_open(item, record))):
         return defects
@@ -102,6 +103,18 @@ def unreadable_alternative(item: Item, record: Record) -> Unsure | None:
             if isinstance(form, Unreadable):
                 return unreadable(form)
     return None
+
+
+def _not_explained_by(flaws: list[Flaw], failed: Conditions, view: View) -> Conditions:
+    flawed_fields = {fold(difference.field) for difference, _ in flaws}
+    content = (
+        view.shape.content if DEFECT in flawed_fields else ()
+    )  # A defect is why that is not as required.
+    return {
+        name: tests
+        for name, tests in failed.items()
+        if fold(name) not in flawed_fields and view.steps(name)[0] not in content
+    }
 
 
 def _unasked_columns(item: Item, record: Record) -> Iterator[Flaw]:
@@ -182,20 +195,13 @@ def _with_short_texts(value: Value) -> Value:
 
 
 def _differences(item: Item, pair: Pair, conditions: Conditions) -> list[Difference]:
-    view = item.table.view
-    expected = item.table.masked(item.bindings.show(conditions))
-    traits = item.table.source.traits
-
-    def shorten(value: Value, name: str) -> Value:
+    table, differences = item.table, []
+    view, traits = table.view, table.source.traits
+    for name, expected in table.masked(item.bindings.show(conditions)).items():
         lists_files = (traits.holds_files or traits.holds_messages) and view.steps(name)[0] in FILE_LISTS
-        return _with_short_texts(value) if lists_files else shortened(value)
-
-    return [
-        Difference(
-            name,
-            shorten(result_of(view.get(pair.record, name)), name),
-            shorten(view.get(pair.old, name), name) if pair.old else None,
-            value,
+        shorten = _with_short_texts if lists_files else shortened
+        before = shorten(view.get(pair.old, name)) if pair.old else None
+        differences.append(
+            Difference(name, shorten(result_of(view.get(pair.record, name))), before, expected)
         )
-        for name, value in expected.items()
-    ]
+    return differences

@@ -1,7 +1,7 @@
 """How well one new or rewritten record serves one `create` or `write` item."""
 
 from reread.contract.operators import operator_named
-from reread.judge.changes import GOOD, Grade, Pair
+from reread.judge.changes import GOOD, WRONG, Grade, Pair
 from reread.judge.effects.faults import implied_flaws, is_pending, unfinished_fields, unreadable_alternative
 from reread.judge.effects.field_claims import claim_written_fields
 from reread.judge.file_access import access_fields
@@ -15,6 +15,8 @@ from reread.model.values.placeholders import Placeholder
 from reread.model.values.truth import Truth, Unsure
 from reread.model.values.types import fold
 
+NOT_ITS_OWN = ("maybe", "stale")
+
 
 def grade_record(item: Item, pair: Pair) -> Grade | None:
     """Grade a record for an item, or return None if it is certainly not the item's.
@@ -23,7 +25,7 @@ def grade_record(item: Item, pair: Pair) -> Grade | None:
     an older record, or cannot be read, it is `maybe`: that neither confirms the item nor lets it be
     called missing.
     """
-    record, table, operation_id = pair.record, item.table, item.case.operation_id
+    record, table = pair.record, item.table
     if not _may_be_this_runs_work(item, pair):
         return None
     # A record that nearly matches is the item's, and wrong. To call it missing would have it sent twice.
@@ -31,15 +33,18 @@ def grade_record(item: Item, pair: Pair) -> Grade | None:
     is_near_miss = matched is False
     if is_near_miss and (matched := item.nearly_matches(record)) is False:
         return None
-    if (unreadable := table.unreadable_operation(record)) is not None:
-        return Grade("maybe", unreadable.why)
-    owned = not table.spec.operation_field or table.is_from_operation(record, operation_id)
-    if not owned and operation_id is not None and table.is_from_other_operation(record, operation_id):
-        return None
+    owned = True
+    if table.spec.operation_field:
+        if (unreadable := table.unreadable_operation(record)) is not None:
+            return Grade("maybe", unreadable.why)
+        operation_id = item.case.operation_id
+        owned = table.is_from_operation(record, operation_id)
+        if not owned and operation_id is not None and table.is_from_other_operation(record, operation_id):
+            return None
     if isinstance(matched, Unsure):
         return Grade("maybe", matched.why)
-    content = Grade("wrong") if is_near_miss else _grade_content(item, pair)
-    if content is not GOOD and not item.irreversible and _confirms_another_run(pair):
+    content = WRONG if is_near_miss else _grade_content(item, pair)
+    if pair.others and content is not GOOD and not item.irreversible and _confirms_another_run(pair):
         return None  # Where it cannot be taken back, it may be this run's mistake and must not be sent again.
     if _is_only_touched(item, pair) and not _content_is_as_required(item, content):
         return None
@@ -52,6 +57,12 @@ def grade_record(item: Item, pair: Pair) -> Grade | None:
     if table.source.confirms:
         return _denied_by_direct_read(item, pair) or content
     return content
+
+
+def grade_if_its_own(item: Item, pair: Pair) -> Grade | None:
+    """The record's grade, unless it may be another's or is not really there."""
+    grade = grade_record(item, pair)
+    return grade if grade and grade.mark not in NOT_ITS_OWN else None
 
 
 def give_record(item: Item, pair: Pair, grade: Grade) -> None:
@@ -100,9 +111,9 @@ def _matches_by_name(item: Item, pair: Pair) -> Truth:
 
 def _may_be_this_runs_work(item: Item, pair: Pair) -> bool:
     """Whether a record is new, is from an earlier attempt of this operation, or was rewritten for `write`."""
-    table = item.table
     if pair.old is None:
         return pair.entered_scope != "old" or item.effect.verb == "write"
+    table = item.table
     is_from_operation = table.is_from_operation(pair.old, item.case.operation_id)
     if is_from_operation and (item.matches(pair.old) is True or item.nearly_matches(pair.old) is True):
         return True
@@ -122,10 +133,9 @@ def _may_be_this_runs_work(item: Item, pair: Pair) -> bool:
 
 def _is_only_touched(item: Item, pair: Pair) -> bool:
     """Whether the record is as it was at the baseline, but for its time or its permissions."""
-    table = item.table
-    if pair.old is None or table.is_from_operation(pair.old, item.case.operation_id):
+    if pair.old is None or item.table.is_from_operation(pair.old, item.case.operation_id):
         return False
-    return not table.comparison.changed_fields(pair.old, pair.record, access_fields(table))
+    return not item.table.comparison.changed_fields(pair.old, pair.record, access_fields(item.table))
 
 
 def _content_is_as_required(item: Item, content: Grade) -> bool:
@@ -141,7 +151,7 @@ def _grade_content(item: Item, pair: Pair) -> Grade:
     if is_pending(item, record):
         return Grade("pending")
     if implied_flaws(item, pair):
-        return Grade("wrong")
+        return WRONG
     answer = item.fulfils(record)
     if answer is True and (doubt := unreadable_alternative(item, record)) is not None:
         answer = doubt
@@ -149,7 +159,7 @@ def _grade_content(item: Item, pair: Pair) -> Grade:
         return Grade("unsure", answer.why)
     if answer:
         return GOOD
-    return Grade("unfinished" if item.effect.unfinished and unfinished_fields(item, record) else "wrong")
+    return Grade("unfinished") if item.effect.unfinished and unfinished_fields(item, record) else WRONG
 
 
 def _carries_operation_id(items: EffectItems, owned: bool, content: Grade) -> bool:

@@ -14,7 +14,7 @@ from msgspec import Struct, field
 from reread.judge.changes import Grade, Pair
 from reread.judge.effects.assignment import distance_from
 from reread.judge.effects.faults import holds_interim_value, is_pending
-from reread.judge.effects.grades import give_record, grade_record
+from reread.judge.effects.grades import NOT_ITS_OWN, give_record, grade_if_its_own, grade_record
 from reread.judge.items import Item
 from reread.judge.matching.index import Index
 from reread.model.phrases import say
@@ -23,7 +23,6 @@ from reread.model.phrases import say
 _MOST_PAIRINGS = 400
 _RARE = 3  # A value is rare if at most this many records have it.
 _MOST_RIVALS = 20
-_NOT_ITS_OWN = ("maybe", "stale")
 
 
 class _Pool(Struct, eq=False):
@@ -85,7 +84,7 @@ def _give_uncontested(pools: list[_Pool]) -> list[_Pool]:
     contested = []
     for pool in pools:
         is_alone = len(pool.items) == len(pool.records) == 1 and wanted[pool.records[0]] == 1
-        if is_alone and pool.grades[0].mark not in _NOT_ITS_OWN:
+        if is_alone and pool.grades[0].mark not in NOT_ITS_OWN:
             give_record(pool.items[0], pool.records[0], pool.grades[0])
         else:
             contested.append(pool)
@@ -96,12 +95,6 @@ def _has_room(item: Item) -> bool:
     """Whether an item has fewer records than it needs, or has none and may have one."""
     wanted = max(item.count.min, 0 if item.count.max == 0 else 1)
     return len(item.records) < wanted
-
-
-def _grade_if_its_own(item: Item, pair: Pair) -> Grade | None:
-    """The record's grade, unless it may be another's or is not really there."""
-    grade = grade_record(item, pair)
-    return grade if grade and grade.mark not in _NOT_ITS_OWN else None
 
 
 def _count_misses(item: Item, pair: Pair) -> int:
@@ -123,7 +116,7 @@ def _offers(pool: _Pool, *, surplus: bool) -> Iterator[_Offer]:
     index = None if weigh_all else first.table.index(free)
     for item in items:
         for pair in free if index is None else _sharing_a_rare_value(item, index):
-            if grade := _grade_if_its_own(item, pair):
+            if grade := grade_if_its_own(item, pair):
                 misses, gap = _count_misses(item, pair), distance_from(item, pair)
                 yield _Offer((misses, grade.is_faulty, -item.precision, gap), item, pair, grade)
 
@@ -143,7 +136,7 @@ def _give_in_order(pool: _Pool, *, surplus: bool) -> None:
     for item in pool.items:
         while free and (surplus or _has_room(item)):
             pair = free.popleft()
-            if grade := _grade_if_its_own(item, pair):
+            if grade := grade_if_its_own(item, pair):
                 give_record(item, pair, grade)
 
 

@@ -1,7 +1,6 @@
 """What the placeholders and refs in a condition stand for, for one item."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
 from itertools import islice, product
@@ -86,8 +85,7 @@ def _literal_tolerance(text: str) -> Tolerance | None:
     return tolerance_of(text, LITERAL)
 
 
-@dataclass(slots=True)
-class Bindings:
+class Bindings(Struct):
     """Fills in operands from the run's values, an item's row, and other effects' records."""
 
     values: Mapping[str, str]  # These are `operation_id`, `began_at` and the names from `--set`.
@@ -329,9 +327,9 @@ class Bindings:
 
 def copied_column(condition: Condition, values: Mapping[str, str], view: View | None) -> str | None:
     """Return the row's column that a condition asks for, if that is all it asks and no type is declared."""
-    if len(condition) != 1 or condition[0].op != "equals" or view is None:
+    if len(condition) != 1 or (test := condition[0]).op != "equals" or view is None:
         return None
-    operand = condition[0].operand
+    operand = test.operand
     if type(operand) is Template and len(operand.parts) == 1:
         operand = operand.parts[0]
     is_copied = type(operand) is RowField or (type(operand) is Placeholder and operand.name not in values)

@@ -1,10 +1,11 @@
 """Looking for a text, an amount, an id or an element inside a value, as the operator `contains` does."""
 
 import re
-from dataclasses import replace
 from decimal import Decimal
 from functools import lru_cache, partial
 from typing import Any
+
+from msgspec.structs import replace
 
 from reread.contract.model import Ref, Template
 from reread.judge.matching.bindings import Bindings, Expected

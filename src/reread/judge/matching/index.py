@@ -6,11 +6,11 @@ An index may offer too many records, but never too few: one that it leaves out w
 import unicodedata
 from array import array
 from bisect import bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from functools import cached_property
-from itertools import accumulate, pairwise, product
+from itertools import accumulate, pairwise, product, repeat
 from typing import Generic, NamedTuple, TypeVar
 
 from reread.judge.matching.masked import masked_forms
@@ -97,6 +97,24 @@ class Index(Generic[T]):
             if _size(best) > _FEW_ENTRIES:
                 best = self._in_both(best, self._within(name, bounds, _size(best) * _LISTINGS_PER_TEST))
         return best
+
+    def sole_entries(self, wanted: Mapping[str, Sequence[Value]]) -> Iterator[tuple[int, T]]:
+        """Make many searches at once, in fields with no declared type. Each field has a value for each.
+
+        Yields the place and the entry of each search that finds one entry, which no other search finds.
+        """
+        records = list(map(self._record, self._entries))
+        held = [[record.get(name) for record in records] for name in wanted]
+        if not all(map(_have_one_key_each, (*held, *wanted.values()))):
+            return
+        filed, sought = (
+            list(zip(*(map(join_key, values, repeat(None)) for values in side), strict=True))
+            for side in (held, wanted.values())
+        )
+        entries, uses = dict(zip(filed, self._entries, strict=True)), Counter(filed + sought)
+        for place, key in enumerate(sought):
+            if uses[key] == 2 and key in entries:
+                yield place, entries[key]
 
     def _in_both(self, one: Hits[T], other: Hits[T]) -> Hits[T]:
         """Return the smaller set of hits, less those that the larger lacks if that is quick to tell."""
@@ -298,6 +316,12 @@ def _amount_digits(amount: Decimal) -> str:
     """Return what every spelling of an amount has, once its marks are gone."""
     whole, _, fraction = format(abs(amount), "f").partition(".")
     return whole.lstrip("0") + fraction.rstrip("0")
+
+
+def _have_one_key_each(values: Sequence[Value]) -> bool:
+    """A text with a colon may be a marker, or a time with several keys."""
+    texts = [value for value in values if type(value) is str]
+    return {str, int, type(None)}.issuperset(map(type, values)) and ":" not in "".join(texts)
 
 
 def _is_unsearchable(value: Value) -> bool:

@@ -49,19 +49,22 @@ class Column(Struct, frozen=True, kw_only=True, eq=False, dict=True):
         if not isinstance(value, str):
             return (value,) if isinstance(value, int | Decimal) and not isinstance(value, bool) else ()
         readings = number_readings(value.strip(), zeros=zeros)
-        if self.declared_decimal is None and len(set(readings.values())) < 2:
-            return tuple(readings.values())[:1]
+        numbers = tuple(readings.values())
+        if self.declared_decimal is None and (len(numbers) < 2 or numbers[0] == numbers[1]):
+            return numbers[:1]
         mark = self.decimal
         if mark is None and "." in value and not self.local_numbers:
             mark = "."  # A program wrote it, and programs use the point.
         if mark is None:
-            return tuple(readings.values())
+            return numbers
         return (readings[mark],) if mark in readings else ()
 
     def dates(self, value: Value) -> tuple[dt.date, ...]:
         """Return the date that a value is or spells: none, one, or two if it is ambiguous."""
         if not isinstance(value, str):
             return (value,) if isinstance(value, dt.date) else ()
+        if value.isdecimal():
+            return ()
         readings = (date_readings if self.declared_order else _usual_date_readings)(value.strip())
         if self.declared_order is None and len(set(readings.values())) < 2:
             return tuple(readings.values())[:1]

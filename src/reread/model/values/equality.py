@@ -44,8 +44,11 @@ _TEXT_TYPES = ("path", "text", *_RESPELLED_TYPES)
 def equal(found: Value, column: Column, expected: Value, origin: Column) -> Truth:
     """Whether a stored value is the expected one. Each is read by the habits of its own column."""
     if type(found) is str and type(expected) is str and column.type is None and origin.type is None:
-        same = found == expected or nfc(found).strip() == nfc(expected).strip()
-        return same or _equal_masked(found, column, expected, origin)
+        if (same := found == expected or equal_texts(found, expected)) is not None:
+            return same
+        return spelling(found, None) == spelling(expected, None) or _equal_masked(
+            found, column, expected, origin
+        )
     found, expected = result_of(found), result_of(expected)
     if isinstance(expected, PartlyHidden) and isinstance(found, str | None):
         expected = expected.text
@@ -75,6 +78,15 @@ def equal(found: Value, column: Column, expected: Value, origin: Column) -> Trut
     if column.type in _TEXT_TYPES:
         return spelling(found, column.type) == spelling(expected, column.type)
     return _equal_scalars(found, column, expected, origin)
+
+
+def equal_texts(found: str, expected: str) -> bool | None:
+    """`equal` for two texts in columns with no type. None if either may hold a secret's marker."""
+    if START in found or START in expected:
+        return None
+    if found.isascii() and expected.isascii():
+        return found.strip() == expected.strip()
+    return nfc(found).strip() == nfc(expected).strip()
 
 
 def at_least(found: Value, column: Column, bound: Value, origin: Column) -> Truth:

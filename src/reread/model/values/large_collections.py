@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from hashlib import blake2b
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 from reread.model.limits import DEFAULT_LIMITS, Limits
@@ -67,13 +67,13 @@ class Streamed(Sequence[T]):
     """A long list that is never held: its entries are made afresh for each pass over it."""
 
     def __init__(self, entries: Callable[[], Iterable[T]], count: int | None = None) -> None:
-        self._entries, self._known_count = entries, count
+        self._entries, self.known_count = entries, count
 
     def __iter__(self) -> Iterator[T]:
         return iter(self._entries())
 
     def __bool__(self) -> bool:
-        return any(True for _ in self) if self._known_count is None else self._known_count > 0
+        return any(True for _ in self) if self.known_count is None else self.known_count > 0
 
     def __len__(self) -> int:
         return self._count
@@ -85,14 +85,15 @@ class Streamed(Sequence[T]):
 
     @cached_property
     def _count(self) -> int:
-        return sum(1 for _ in self) if self._known_count is None else self._known_count
+        return sum(1 for _ in self) if self.known_count is None else self.known_count
 
 
 def mapped(convert: Callable[[T], K], entries: Sequence[T]) -> Sequence[K]:
     """Convert each entry. Entries that are packed or streamed are converted only as they are read."""
     if isinstance(entries, list) or (isinstance(entries, Packed) and len(entries) < _ENTRIES_PER_CHUNK):
         return list(map(convert, entries))
-    return Streamed(lambda: map(convert, entries), len(entries) if isinstance(entries, Packed) else None)
+    count = entries.known_count if isinstance(entries, Streamed) else len(entries)
+    return Streamed(lambda: map(convert, entries), count)
 
 
 def grouped_compactly(entries: Iterable[T], key: Callable[[T], K]) -> dict[K, Packed[T]]:
@@ -126,10 +127,7 @@ def chained(*parts: Sequence[T]) -> Sequence[T]:
     """Join sequences without unpacking those that are packed."""
     if not any(isinstance(part, Packed) and part for part in parts):
         return [entry for part in parts for entry in part]
-    packed: Packed[T] = Packed()
-    for part in parts:
-        packed.extend(part)
-    return packed
+    return Streamed(lambda: chain(*parts), sum(map(len, parts)))
 
 
 def partitions(

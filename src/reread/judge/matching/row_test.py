@@ -1,0 +1,61 @@
+"""An effect's `match` or `with`, made ready to be tried on very many records."""
+
+from collections.abc import Mapping
+
+from reread.contract.model import Conditions
+from reread.judge.matching.bindings import Bindings, copied_column
+from reread.judge.matching.conditions import meets
+from reread.judge.matching.views import View
+from reread.model.values.equality import equal_texts
+from reread.model.values.truth import Truth
+from reread.model.values.types import Record
+
+
+class RowTest:
+    """It answers as `meets` does. Most fields only copy a text of the item's row, and take a short way."""
+
+    def __init__(
+        self,
+        conditions: Conditions,
+        view: View,
+        rows: View | None,
+        values: Mapping[str, str],
+        *,
+        any_of: bool,
+    ) -> None:
+        self._conditions, self._view, self._any_of = conditions, view, any_of
+        # The fields that must simply equal a column of the row, each with that column.
+        self.copied = {
+            name: column
+            for name, condition in conditions.items()
+            if view.is_plain(name) and (column := copied_column(condition, values, rows))
+        }
+        self._has_only_one_form = not (view.in_workbook or view.shape.alternatives)
+
+    def answer(self, record: Record, bindings: Bindings) -> Truth:
+        row, rest = bindings.row or {}, {}
+        for name, condition in self._conditions.items():
+            if (is_copy := self._is_copy(record, row, name)) is None:
+                rest[name] = condition
+            elif not is_copy:
+                return False
+        return not rest or meets(record, rest, self._view, bindings, any_of=self._any_of)
+
+    def unmet_fields(self, record: Record, bindings: Bindings) -> list[str]:
+        """The fields that certainly do not hold."""
+        return [name for name in self._conditions if self.answer_for(name, record, bindings) is False]
+
+    def answer_for(self, name: str, record: Record, bindings: Bindings) -> Truth:
+        """Whether one field holds."""
+        if (is_copy := self._is_copy(record, bindings.row or {}, name)) is not None:
+            return is_copy
+        return meets(record, {name: self._conditions[name]}, self._view, bindings, any_of=self._any_of)
+
+    def _is_copy(self, record: Record, row: Record, name: str) -> bool | None:
+        """None unless the field and the row hold two texts, and nothing else has a say."""
+        if name in self.copied and type(found := record.get(name)) is str:
+            if found == (wanted := row.get(self.copied[name])):
+                return True
+            if type(wanted) is str and self._has_only_one_form:
+                return equal_texts(found, wanted)
+        return None

@@ -146,6 +146,7 @@ TUNING = (
     Limits.imap_search_messages,
     Limits.imap_fetch_messages,
     Limits.shifted_items,
+    Limits.files_per_worker,
     Limits.listed_slipped_items,
     Limits.direct_load_records,
     Limits.hook_grace_seconds,

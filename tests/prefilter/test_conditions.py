@@ -14,8 +14,9 @@ from reread.model.limits import DEFAULT_LIMITS
 from reread.model.tables import ColumnType, Shape, Table
 from reread.model.values.placeholders import Placeholder
 from reread.prefilter.conditions import Answers
-from reread.prefilter.database import Scan, scratch_database
+from reread.prefilter.database import scratch_database
 from reread.prefilter.equalities import expected_cell
+from reread.prefilter.scan import Scan
 from reread.prefilter.table_groups import CannotFilterError
 
 TEXTS = [

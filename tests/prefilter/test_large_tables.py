@@ -144,7 +144,7 @@ def test_a_large_input_is_hashed_once(copying, reads_of_kept_hashes, monkeypatch
 
 def test_hashes_that_another_release_kept_are_ignored(copying, reads_of_kept_hashes, monkeypatch):
     with monkeypatch.context() as other_release:
-        other_release.setattr(row_hashes, "exact_hash", lambda forms, salt="": f"hash({', '.join(forms)})")
+        other_release.setattr(row_hashes, "line_hash", lambda forms: f"hash({', '.join(forms)})")
         run = copying(large_from=100, prehashed_rows=0)
     assert run._session.sealed().inputs["rows"].file.kept_hashes
     assert (missing(run), run.confirmed_by_prefilter(), reads_of_kept_hashes) == ([{"id": "K199"}], 199, [])

@@ -67,14 +67,13 @@ class _BlockChecker:
         unquoted = self._quoted_cell.sub(b"", block) if b'"' in block else block
         outline = unquoted.translate(None, self._ordinary)
         count = len(outline) // len(self._row_outline)
-        if outline != self._row_outline * count or not block.endswith(b"\n") or not _is_valid_utf8(block):
+        if outline != self._row_outline * count or not block.endswith(b"\n"):
             return None
         first_row = b"\n" + block[: block.find(b"\n") + 1]
         if self._maybe_blank_row.match(first_row) or self._maybe_blank_row.search(block):
             return None
-        # A search for one byte is far quicker than one for three.
-        has_byte_order_mark = b"\xef" in block and b"\xef\xbb\xbf" in block
-        return None if has_byte_order_mark else count
+        is_plain_text = block.isascii() or (_is_valid_utf8(block) and b"\xef\xbb\xbf" not in block)
+        return count if is_plain_text else None
 
 
 def _blocks(file: OpenFile) -> Iterator[bytes]:

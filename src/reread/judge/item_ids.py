@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, groupby, islice
 from operator import itemgetter
 
-from reread.model.values.codec import encode, encode_each
+from reread.model.values.codec import encode_each
 from reread.model.values.types import Record
 
 _IDS_AT_ONCE = 1000
@@ -14,8 +14,9 @@ _IDS_AT_ONCE = 1000
 def item_id(effect: str, row: Record, record_key: Record | None = None, occurrence: int = 0) -> str:
     """`occurrence` says how many identical rows came before this one."""
     names = sorted(row)
-    about = (effect, names, [row[name] for name in names], record_key, occurrence)
-    return hashlib.sha256(encode(about)).hexdigest()[:20]
+    values = list(map(row.__getitem__, names))
+    about = (effect, names, values, record_key, occurrence)
+    return hashlib.sha256(encode_each([about], [*values, record_key])[0]).hexdigest()[:20]
 
 
 def item_ids(effect: str, rows: Iterable[Record]) -> Iterator[str]:

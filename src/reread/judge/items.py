@@ -174,7 +174,7 @@ class EffectItems(EffectTerms):
         super().__init__(case, effect)
         self._items_by_effect = items_by_effect
         self.referred_to = False
-        self.has_sole_records = False  # `give_sole_records` has been through them.
+        self.without_rivals: list[Item] | None = None  # `give_sole_records` finds these, once.
         # The numbers of the rows that the prefilter left. None means all. Set before `all` is first used.
         self.loaded_rows: RowNumbers | None = None
         self.filtered = FilteredItems()

@@ -55,7 +55,7 @@ def _can_be_wrong_only_by_values(items: EffectItems) -> bool:
     if not 0 < len(table.pairs) == len(items.all) == items.all[-1].number - items.all[0].number + 1:
         return False
     are_new = not any(pair.old is not None or pair.repeats_key for pair in table.pairs)
-    return are_new and len(give_sole_records(items)) == len(items.all)
+    return are_new and sum(len(item.records) for item in give_sole_records(items)) == len(items.all)
 
 
 def _all_hold(items: EffectItems, rows: list[Bindings | None], fields: frozenset[str]) -> bool:

@@ -177,6 +177,7 @@ class TableFile:
     lines: Callable[[], Iterator[bytes]]
     # The prefilter hashed its rows at `begin`. For each way of hashing, this gives the blocks of that file.
     kept_hashes: Mapping[str, Callable[[], Iterator[bytes]]] = field(default_factory=dict)
+    prepare_picks: Callable[[], None] = lambda: None  # Another thread may call it, to make `pick` quicker.
 
 
 @dataclass(frozen=True)

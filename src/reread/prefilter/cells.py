@@ -21,7 +21,7 @@ from reread.model.values.columns import LITERAL, Column
 from reread.model.values.equality import BOOLEANS, DECLARED_BOOLEANS
 from reread.model.values.stored_types import WHOLE_NUMBER
 from reread.model.values.types import Formula, Value
-from reread.query.table_scan import literal
+from reread.query.table_scan import line_of, literal
 
 # A row that holds either of these two characters is irregular, and is never set aside.
 MARK = "chr(30)"  # It starts the form of a value that is not text.
@@ -221,6 +221,11 @@ def exact_hash(forms: list[str], salt: str = "") -> str:
     return f"hash(md5_number({concatenated(forms, salt)}))"
 
 
+def line_hash(forms: list[str]) -> str:
+    """Another `exact_hash`. Where the forms are a CSV file's cells, `Scan` takes the line as it stands."""
+    return f"hash(md5_number({line_of(forms)}))"
+
+
 def bucket_hash(buckets: list[str]) -> str:
     """DuckDB's quick hash will do here, because a collision only sends more rows to the judge."""
     return f"hash({', '.join(buckets or [literal('')])})"
@@ -239,7 +244,7 @@ def trimmed(text: str) -> str:
     """The text as Python strips it. Most text starts and ends in visible ASCII, which is quicker to tell."""
     if text == NULL:
         return text
-    is_bare = f"ascii({text}) between 33 and 126 and ascii(right({text}, 1)) between 33 and 126"
+    is_bare = f"ascii({text}) between 33 and 126 and ascii({text}[-1]) between 33 and 126"
     return f"case when {is_bare} then {text} else trim({text}, {_spaces()}) end"
 
 

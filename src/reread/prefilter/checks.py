@@ -21,8 +21,9 @@ from reread.model.values.dates import MONTHS
 from reread.model.values.numbers import CURRENCY, EXACT
 from reread.prefilter.cells import Cell, Looseness, bucket_hash, exact_hash, matches
 from reread.prefilter.conditions import Answers, all_of, can_test, is_null, plain_moment, plain_number
-from reread.prefilter.database import Database, Scan, scratch_database
+from reread.prefilter.database import Database, scratch_database
 from reread.prefilter.equalities import exact_forms, expected_cell, least_looseness, view_for_buckets
+from reread.prefilter.scan import Scan
 from reread.prefilter.table_groups import CannotFilterError
 from reread.query.table_scan import literal
 
@@ -204,7 +205,7 @@ class _CheckFilter:
     def _create(self, number: int, columns: Mapping[str, str]) -> None:
         side, scan, name = self._sides[number], self._scans[number], f"side_{number}"
         selected = f"case when not {scan.irregular} then {self._meets(number, side.selection.where)} end"
-        self._database.create_hashes(name, {**columns, "selected": selected, "is_loaded": "false"}, scan)
+        self._database.create_in_order(name, {**columns, "selected": selected, "is_loaded": "false"}, scan)
         if self._database.value(f"select count(*) from {name}") != side.table.count:
             raise CannotFilterError
         if side.confirming is not None and len(side.confirming) < side.table.count:

@@ -1,4 +1,4 @@
-"""The scratch DuckDB in which large tables are filtered, and its scans of stored tables."""
+"""The scratch DuckDB in which large tables are filtered."""
 
 import tempfile
 from array import array
@@ -7,125 +7,27 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from hashlib import sha256
-from itertools import count, islice
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import duckdb
 
-from reread.judge.matching.views import View
 from reread.model.errors import StoreError
 from reread.model.limits import MIB, Limits
 from reread.model.phrases import say
 from reread.model.tables import Table, TableFile
 from reread.model.values.codec import encode_records
 from reread.model.values.globs import escape_glob
-from reread.prefilter.cells import NULL, Cell, matches
+from reread.prefilter.scan import Scan
 from reread.prefilter.table_groups import CannotFilterError
 from reread.query.table_scan import (
-    csv_cells,
-    is_json_number,
-    json_fields,
     keeps_order,
     literal,
-    number_as_stored,
-    text_of_json,
 )
 
-_SAMPLED_RECORDS = 50
 _FETCHED_ROWS = 50_000
-
-# In a line: a number that is too long for DuckDB's JSON reader to keep exactly, or a negative zero.
-_LONG_NUMBER = (
-    r"[:,\[](-?([0-9]{19}|[0-9.]+[eE]|[0-9]{8,}[.][0-9]{2}|[0-9]+[.][0-9]{8}|[0-9]{15,}[.])"
-    r"|-0([.]0+)?[,}\]])"
-)
-# In a line: a character that exact forms use as a mark, a null character, at which DuckDB's
-# `nfc_normalize` cuts text short, or a value that only the judge can compare.
-_IRREGULAR_VALUE = r'\\u00(00|1[ef])|"[$]reread":\["(unreadable|bytes|mapping)"'
-# As the JSON of a value: one that certainly holds no number.
-_WITHOUT_NUMBERS = r'^([tf]|[{]"[$]reread":\["(date|datetime|time|secret)")'
-_OTHER_ZERO = "-0|-?0([.]0+|[eE].*)"
-
-
-class Scan:
-    """A stored table as DuckDB reads it. Ask for its cells first, because `source` extracts only those."""
-
-    def __init__(self, table: Table, view: View, limits: Limits) -> None:
-        assert table.file is not None or not table.count
-        self.table, self.view, self._limits = table, view, limits
-        self._json_positions: dict[str, int] = {}
-        self._spelled: set[str] = set()
-        self.is_json = bool(table.count) and table.file is not None and table.file.delimiter is None
-        self._samples = list(islice(table.scan(), _SAMPLED_RECORDS))
-        # These two are SQL. The first says that DuckDB may have rounded a number in the row, and the second
-        # that the row's exact forms cannot be trusted, for that or another reason.
-        self.rounded = "rounded" if self.is_json else "false"
-        self.irregular = "(rounded or has_irregular_value)" if self.is_json else "false"
-
-    def cell(self, name: str) -> Cell:
-        field, column = self.view.steps(name)[0], self.view.column(name)
-        if not self.table.count or field not in (*self.table.fields, *self.table.shape.key):
-            return Cell(column=column)
-        sample = next((record[field] for record in self._samples if record.get(field) is not None), None)
-        if not self.is_json:
-            return Cell(f"cell_{self.table.fields.index(field)}", NULL, column, sample, never_empty=True)
-        position = self._json_positions.setdefault(field, len(self._json_positions) + 1)
-        return Cell(f"text_{position}", f"json_{position}", column, sample)
-
-    def with_last_zeros(self, name: str) -> Cell:
-        """The cell, in which a number keeps the last zeros that DuckDB drops. Other JSON is unknown."""
-        cell = self.cell(name)
-        if cell.json == NULL:
-            return cell
-        self._spelled.add(field := self.view.steps(name)[0])
-        spelling = f"spelling_{self._json_positions[field]}"
-        return replace(cell, json=f"case when {cell.json} is not null then coalesce({spelling}, '{{') end")
-
-    def source(self, *, with_path: bool = True) -> str:
-        """What to select the cells from. The file's path, which differs between machines, can be left out."""
-        file = self.table.file
-        if file is None or not self.table.count:
-            return "(select 1 where false)"
-        if not with_path:
-            file = replace(file, path=lambda: "")
-        if file.delimiter is None:
-            return self._json_source(file)
-        return csv_cells(file, len(self.table.fields), self._limits)
-
-    def _json_source(self, file: TableFile) -> str:
-        extracted = ["line", "has_long_number", "has_irregular_value"]
-        cells, inexact = ["line", "has_irregular_value"], ["false"]
-        for name, position in self._json_positions.items():
-            value, parsed, stored = f"fields[{position}]", f"parsed_{position}", f"stored_{position}"
-            is_typed = f"""not starts_with({value}, '"') and {value} <> 'null'"""
-            may_be_long = f"has_long_number and {is_json_number(value)}"
-            extracted += [
-                f"{text_of_json(value)} as text_{position}",
-                f"case when {is_typed} then {value} end as {parsed}",
-                f"case when {may_be_long} then {number_as_stored(name)} end as {stored}",
-            ]
-            if name in self._spelled:
-                extracted.append(f"{number_as_stored(name)} as spelling_{position}")
-                cells.append(f"spelling_{position}")
-            exact = _comparable_number(stored)
-            cells += [f"text_{position}", f"coalesce({exact}, {parsed}) as json_{position}"]
-            may_hold_number = f"coalesce(not regexp_matches({parsed}, {literal(_WITHOUT_NUMBERS)}), false)"
-            inexact.append(f"{exact} is null and {may_hold_number}")
-        cells.append(f"case when has_long_number then {' or '.join(inexact)} else false end as rounded")
-        lines = f"""select *,
-            regexp_matches(line, {literal(_LONG_NUMBER)}) as has_long_number,
-            case when contains(line, '\\') or contains(line, '$')
-                then regexp_matches(line, {literal(_IRREGULAR_VALUE)}) else false end as has_irregular_value
-            from {json_fields(file, self._json_positions or ["_"], self._limits)}"""
-        return f"(select {', '.join(cells)} from (select {', '.join(extracted)} from ({lines})))"
-
-
-def _comparable_number(number: str) -> str:
-    """The stored number if every equal number shares its form, or else null: `1E+3` is the key 1000."""
-    return f"""(case when {number} is null then null
-        when {matches(number, _OTHER_ZERO)} then '0.0'
-        when not (contains({number}, 'E') or contains({number}, 'e')) then {number} end)"""
+_CONSTANTS = ("0::tinyint", "(false)")
 
 
 class Database:
@@ -157,21 +59,43 @@ class Database:
         """The distinct numbers that the query gives, in ascending order."""
         return array("q", (number for (number,) in self.rows(f"select distinct * from ({query}) order by 1")))
 
-    def create_hashes(self, name: str, columns: Mapping[str, str], scan: Scan) -> None:
-        """Create a table of these columns, in stored order. Hashes that were kept at `begin` are reused."""
+    def create_in_order(self, name: str, columns: Mapping[str, str], scan: Scan) -> None:
+        """Create a table of these columns, whose `rowid` is the row's number in the stored table."""
+        self.create(name, self._query_and_recipe(columns, scan)[0])
+
+    def create_hashes(self, name: str, columns: Mapping[str, str], scan: Scan) -> bool:
+        """Create a view of these columns, with a `rowid` in stored order. Those kept at `begin` are reused.
+
+        Returns whether it is known that no two rows share a `match_bucket`.
+        """
+        # Each column that is stored takes time, even if all its values are the same.
+        constants = "".join(f", {sql} as {column}" for column, sql in columns.items() if sql in _CONSTANTS)
+        columns = _without_constants(columns)
         query, recipe = self._query_and_recipe(columns, scan)
         if scan.table.file and (read_kept := scan.table.file.kept_hashes.get(recipe)):
             path = self._new_file("parquet")
-            with suppress(StoreError), path.open("wb") as file:  # A lost or damaged file only costs time.
-                file.writelines(read_kept())
-                query = f"from read_parquet({literal(escape_glob(str(path)))})"
-        self.create(name, query)
+            with suppress(StoreError):  # A lost or damaged file only costs time.
+                with path.open("wb") as file:
+                    file.writelines(read_kept())
+                kept = f"read_parquet({literal(escape_glob(str(path)))}, file_row_number = true)"
+                self.create(
+                    name,
+                    f"select {', '.join(columns)}{constants}, file_row_number as rowid from {kept}",
+                    view=True,
+                )
+                return bool(self.value(f"select buckets_differ from {kept} limit 1"))
+        self.create(f"stored_{name}", query)
+        self.create(name, f"select *{constants}, rowid from stored_{name}", view=True)
+        return False
 
     def export_hashes(self, columns: Mapping[str, str], scan: Scan) -> tuple[str, Iterator[bytes]]:
         """Returns the recipe by which `create_hashes` will know the file, and the blocks of the file."""
-        query, recipe = self._query_and_recipe(columns, scan)
+        query, recipe = self._query_and_recipe(_without_constants(columns), scan)
         path = self._new_file("parquet")
-        self.execute(f"copy ({query}) to {literal(str(path))} (format parquet, compression uncompressed)")
+        self.create("exported", query)
+        buckets_differ = not self.value(f"select count(*) from ({repeats_of('match_bucket', 'exported')})")
+        kept = f"select *, {buckets_differ} as buckets_differ from exported"
+        self.execute(f"copy ({kept}) to {literal(str(path))} (format parquet, compression uncompressed)")
         return recipe, _blocks(path)
 
     def with_file(self, table: Table) -> Table:
@@ -192,14 +116,23 @@ class Database:
         So hashes that another release or contract has kept are not found, and are worked out again.
         """
         selected = ", ".join(f"{sql} as {name}" for name, sql in columns.items())
-        query = f"select {selected} from {scan.source()}"
-        if not keeps_order(self._connection, query):
+        query = scan.query(selected)
+        if scan.table.count and not keeps_order(self._connection, query):
             raise CannotFilterError
-        recipe = repr((self.value("select version()"), selected, scan.source(with_path=False)))
+        recipe = repr((duckdb.__version__, scan.query(selected, with_path=False)))
         return query, sha256(recipe.encode()).hexdigest()[:32]
 
     def _new_file(self, suffix: str) -> Path:
         return self._folder / f"{next(self._file_numbers)}.{suffix}"
+
+
+def repeats_of(column: str, table: str) -> str:
+    """A query for the values that repeat. Where few do, sorting takes less time and memory than grouping."""
+    return f"select {column} from {table} qualify {column} = lag({column}) over (order by {column})"
+
+
+def _without_constants(columns: Mapping[str, str]) -> dict[str, str]:
+    return {column: sql for column, sql in columns.items() if sql not in _CONSTANTS}
 
 
 def _blocks(path: Path) -> Iterator[bytes]:

@@ -19,7 +19,7 @@ from reread.model.secrets.patterns import SAMPLE_SECRET, find_secrets
 from reread.model.values.placeholders import Placeholder
 from reread.model.values.types import Value
 from reread.prefilter.cells import INTEGER, Cell, Looseness, constant, fits_in_sql, matches, trimmed, type_of
-from reread.prefilter.database import Scan
+from reread.prefilter.scan import Scan
 from reread.prefilter.table_groups import CannotFilterError, TableGroup, makes_records
 from reread.query.table_scan import literal
 

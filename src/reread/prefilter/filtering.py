@@ -1,6 +1,8 @@
 """Filters each group of large tables, and puts together what is left for the judge."""
 
-from contextlib import suppress
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import compress, count, islice
 from operator import ne
@@ -11,6 +13,7 @@ from reread.judge.checks.selections import is_checked
 from reread.judge.items import EffectItems
 from reread.judge.prefiltered import ConfirmedItems, FirstSeen, Prefiltered, RowNumbers, Slice
 from reread.judge.watched_table import WatchedTable
+from reread.model.errors import StoreError
 from reread.prefilter.table_groups import CannotFilterError, TableGroup, table_groups
 
 if TYPE_CHECKING:
@@ -65,7 +68,7 @@ def _filter_group(group: TableGroup, with_neighbours: bool) -> Prefiltered:
     from reread.prefilter.select_rows import Selection
     from reread.prefilter.slicing import slices_of
 
-    with scratch_database(first_table.name, group.limits) as database:
+    with scratch_database(first_table.name, group.limits) as database, _preparing_picks(group):
         selection = Selection(RowHashes(database, group), with_neighbours=with_neighbours)
         remaining = _select_remaining(selection)
         needs_slices = _size(remaining) > group.limits.held_records and group.may_slice
@@ -86,6 +89,23 @@ def _filter_group(group: TableGroup, with_neighbours: bool) -> Prefiltered:
             }
     remaining, *slices = (Slice(part.records, {**part.rows, **skipped}) for part in (remaining, *slices))
     return Prefiltered(remaining, slices, confirmed, neighbours_omitted=sorted(selection.neighbours_omitted))
+
+
+@contextmanager
+def _preparing_picks(group: TableGroup) -> Iterator[None]:
+    """Python is idle while DuckDB works, and later the other cores are."""
+    tables = [table.now for table in group.tables] + [items.rows[0] for items in group.effects if items.rows]
+
+    def prepare() -> None:
+        for table in tables:
+            if table.file and table.count >= group.limits.prehashed_rows:
+                with suppress(StoreError, OSError):  # Whoever needs the table will say so.
+                    table.file.prepare_picks()
+
+    thread = threading.Thread(target=prepare, daemon=True)
+    thread.start()
+    yield
+    thread.join()
 
 
 def _lines_edited_in_place(table: WatchedTable, most_lines: int) -> RowNumbers | None:

@@ -15,10 +15,10 @@ from dataclasses import dataclass
 
 from reread.contract.model import Ref
 from reread.judge.watched_table import WatchedTable
-from reread.prefilter.database import Database
+from reread.prefilter.database import Database, repeats_of
 from reread.prefilter.equalities import EffectPlan
 from reread.prefilter.row_hashes import NO_HASH, HashedRows, RowHashes
-from reread.prefilter.table_groups import CannotFilterError
+from reread.prefilter.table_groups import CannotFilterError, makes_records
 
 _CREATED, _DELETED = "olds.key_hash is null", "news.key_hash is null"
 _COLUMNS_AT_BEGIN = ("match_bucket", "new_key_bucket", "with_bucket", "expected_hash")
@@ -142,13 +142,9 @@ def _create_records(hashes: RowHashes, number: int, table: WatchedTable) -> None
     # A tab's row without a key may be a template, which the judge pairs with the row that fills it.
     if table.is_tab and plans and (not table.stable_key or old.has_irregular_rows):
         raise CannotFilterError
-    # Where nearly every key is alone, sorting takes less time and memory than grouping.
     repeated_keys = f"repeated_keys_{number}"
-    repeats = (
-        f"select key_hash from {side.name} qualify key_hash = lag(key_hash) over (order by key_hash)"
-        for side in (old, new)
-    )
-    database.create(repeated_keys, " union all ".join(repeats))
+    searched = [old] if _repeats_show_in_buckets(hashes, table, plans) else [old, new]
+    database.create(repeated_keys, " union all ".join(repeats_of("key_hash", side.name) for side in searched))
     key_hash = "coalesce(olds.key_hash, news.key_hash)"
     irregular = "coalesce(olds.irregular, false) or coalesce(news.irregular, false)"
     columns = [
@@ -164,6 +160,18 @@ def _create_records(hashes: RowHashes, number: int, table: WatchedTable) -> None
     database.create(f"records_{number}", query, view=not hashes.compares_records(table))
     if plans and may_be_respelled(database, table, number):
         raise CannotFilterError
+
+
+def _repeats_show_in_buckets(hashes: RowHashes, table: WatchedTable, plans: list[EffectPlan]) -> bool:
+    """Whether two records with one key are in doubt anyway, being in a bucket that has one item at most."""
+    old, new = hashes.records[table]
+    if len(plans) != 1 or old.scan.table.count or not hashes.items[plan := plans[0]].buckets_differ:
+        return False
+    if not makes_records(plan.items) or plan.refs or plan.crowded or table.view.in_workbook:
+        return False
+    key = {table.view.steps(name) for name in table.key if new.scan.cell(name).is_only_text}
+    matched = {table.view.steps(equality.field) for equality in plan.match}
+    return bool(key) and len(key) == len(table.key) and matched <= key
 
 
 def _olds_beside_news(old: HashedRows, new: HashedRows, repeated_keys: str) -> str:

@@ -9,8 +9,8 @@ from typing import Any
 
 from reread.prefilter.cells import NULL, Cell
 from reread.prefilter.conditions import Answers, all_of, can_test, uses_row
-from reread.prefilter.database import Scan
 from reread.prefilter.equalities import EffectPlan, expected_cell
+from reread.prefilter.scan import Scan
 from reread.prefilter.table_groups import CannotFilterError
 
 

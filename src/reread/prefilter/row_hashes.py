@@ -43,8 +43,9 @@ from reread.prefilter.cells import (
     composed,
     concatenated,
     exact_hash,
+    line_hash,
 )
-from reread.prefilter.database import Database, Scan
+from reread.prefilter.database import Database
 from reread.prefilter.equalities import (
     EffectPlan,
     Equality,
@@ -54,6 +55,7 @@ from reread.prefilter.equalities import (
     view_for_buckets,
 )
 from reread.prefilter.operator_columns import OperatorColumns
+from reread.prefilter.scan import Scan
 from reread.prefilter.table_groups import CannotFilterError, TableGroup, makes_records
 from reread.query.table_scan import literal
 
@@ -73,6 +75,7 @@ class HashedRows:
     looseness_columns: dict[str, Equality] = field(default_factory=dict)
     ref_parts: dict[str, str] = field(default_factory=dict)  # For items: what refs will add to a column.
     has_irregular_rows: bool = False
+    buckets_differ: bool = False  # For items: `begin` found that no two share a `match_bucket`.
 
 
 class _HashParts(NamedTuple):
@@ -146,7 +149,7 @@ class RowHashes:
 
     def _create_table(self, hashed: HashedRows) -> bool:
         """Returns whether some row needs a coarser bucket than it was given."""
-        self.database.create_hashes(hashed.name, hashed.columns, hashed.scan)
+        hashed.buckets_differ = self.database.create_hashes(hashed.name, hashed.columns, hashed.scan)
         totals = ["count(*)"]
         for flag in ("irregular", "opaque_key"):
             totals.append(f"coalesce(bool_or({flag}), false)" if flag in hashed.columns else "false")
@@ -212,7 +215,8 @@ class RowHashes:
         # A workbook may spell its numbers anew whenever it is saved.
         if compares_lines and old.is_json and new.is_json and not table.view.in_workbook:
             return exact_hash(["line"])
-        return _exact_hash_of(scan, fields)
+        forms = {side: [side.cell(name).exact_form() for name in fields] for side in (old, new)}
+        return (line_hash if new.is_whole_line(forms[new]) else exact_hash)(forms[scan])
 
     def _fields_of_figures(self, table: WatchedTable) -> list[str]:
         """The columns of a tab in which an item is wrong for typing a number or a date as text."""
@@ -303,7 +307,7 @@ class RowHashes:
     ) -> None:
         # A field is hashed once, though `with: row` names again the one that `match` does.
         by_forms: dict[tuple[str, str], Equality] = {}
-        for equality in equalities:
+        for equality in _in_order_of_fields(plan.table, equalities):
             if forms := exact_forms(self._expected(equality), side.scan.cell(equality.field)):
                 by_forms[forms] = equality
             else:
@@ -311,9 +315,12 @@ class RowHashes:
         if not plan.can_set_aside:
             self.items[plan].columns[column] = side.columns[f"{column}_{plan.number}"] = NO_HASH
             return
-        distinct, salted_hash = list(by_forms.values()), partial(exact_hash, salt=column)
-        expected = _hash_parts(distinct, [form for form, _ in by_forms], salted_hash)
-        found = _hash_parts(distinct, [form for _, form in by_forms], salted_hash)
+        distinct, wanted_forms = list(by_forms.values()), [form for form, _ in by_forms]
+        # Other hashes are combined by xor, and need a salt.
+        is_line = column == "expected_hash" and plan.rows.is_whole_line(wanted_forms) and not plan.refs
+        hash_of = line_hash if is_line else partial(exact_hash, salt=column)
+        expected = _hash_parts(distinct, wanted_forms, hash_of)
+        found = _hash_parts(distinct, [form for _, form in by_forms], hash_of)
         from_refs = expected.from_refs
         if from_refs:  # An id that the parent's record lacks equals nothing.
             ids = (self._expected(equality).exact_form() for equality in equalities if equality.ref)
@@ -393,6 +400,14 @@ class RowHashes:
         parents.columns |= {f"{name}_text": cell.text, f"{name}_json": cell.json}
         json = NULL if cell.json == NULL else f"{name}_json"
         return Cell(f"{name}_text", json, cell.column, cell.sample, cell.never_empty)
+
+
+def _in_order_of_fields(table: WatchedTable, equalities: list[Equality]) -> list[Equality]:
+    """All the cells of a row in their own order are the quickest to hash."""
+    places = {name: place for place, name in enumerate(table.view.fields)}
+    return sorted(
+        equalities, key=lambda equality: places.get(table.view.steps(equality.field)[0], len(places))
+    )
 
 
 def _hash_parts(

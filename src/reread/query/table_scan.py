@@ -1,7 +1,7 @@
 """SQL by which DuckDB reads a stored table. Nothing is sniffed, so no row is dropped."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from reread.model.limits import MIB, Limits
@@ -22,6 +22,33 @@ def csv_cells(file: TableFile, width: int, limits: Limits) -> str:
     return _read_csv(
         file, f"""delim = {delimiter}, quote = '"', escape = '"', columns = {{{columns}}}""", limits
     )
+
+
+def csv_lines(file: TableFile, positions: Iterable[int], limits: Limits) -> str:
+    """A scan of tidy CSV with commas, which gives `line_of` each row's cells as `line`, and a few of them.
+
+    A line without quotes is that already, so this takes half as long as putting the cells together again.
+    """
+    cell = literal('(?:"((?:[^"]|"")*)"|([^",]*)),')
+    unquoted = f"""replace(regexp_replace(raw || ',', {cell}, '\\1\\2' || chr(31), 'g'), '""', '"')[:-2]"""
+    raw = _read_csv(file, "delim = chr(31), quote = '', escape = '', columns = {raw: 'VARCHAR'}", limits)
+    columns = ["coalesce(translate(unquoted, ',' || chr(31), chr(31) || ','), raw) as line"]
+    for position in positions:
+        # Keys mostly come first, and there `substring` takes a third of the time.
+        plain = (
+            f"split_part(raw, ',', {position + 1})" if position else "substring(raw, 1, instr(raw, ',') - 1)"
+        )
+        cell = (
+            f"case when unquoted is null then {plain} else split_part(unquoted, chr(31), {position + 1}) end"
+        )
+        columns.append(f"nullif({cell}, '') as cell_{position}")
+    rows = f"""select raw, case when contains(raw, '"') then {unquoted} end as unquoted from {raw}"""
+    return f"(select {', '.join(columns)} from ({rows}))"
+
+
+def line_of(texts: Sequence[str]) -> str:
+    """SQL for some texts as one, with commas between them. A comma within one becomes chr(31)."""
+    return "concat(" + ", ',', ".join(f"replace({text}, ',', chr(31))" for text in texts) + ")"
 
 
 def json_fields(file: TableFile, names: Iterable[str], limits: Limits) -> str:

@@ -1,6 +1,7 @@
 """The reread that all commands share: settle, read, judge and record."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -257,6 +258,8 @@ def _check_snapshots(tables: Iterable[Table]) -> None:
         if table.file:
             with suppress(StoreError):  # whoever needs it will say so
                 table.file.path()
+                for read_hashes in table.file.kept_hashes.values():
+                    deque(read_hashes(), maxlen=0)
 
 
 def _dialogue(run: StoredRun) -> tuple[list[tuple[str, bool]], Gap | None]:

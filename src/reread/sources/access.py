@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Protocol
 
 from msgspec.structs import replace
 
@@ -30,6 +31,17 @@ ACCESS_TABLE = Shape(
 )
 
 
+class Status(Protocol):
+    """The part of an `os.stat_result` that says who may use a file."""
+
+    @property
+    def st_mode(self) -> int: ...
+    @property
+    def st_uid(self) -> int: ...
+    @property
+    def st_gid(self) -> int: ...
+
+
 def access_table(path: Path) -> Iterator[Shape | Batch]:
     """The table `access` of a source that reads one local file or mailbox."""
     try:
@@ -46,7 +58,7 @@ def when_saved(path: str, status: os.stat_result) -> Record:
     return {"path": path, "modified": None if stat.S_ISDIR(status.st_mode) else status.st_mtime_ns}
 
 
-def access_of(file: str | int, status: os.stat_result) -> Record:
+def access_of(file: str | int, status: Status) -> Record:
     """The fields of ACCESS, for a path or the descriptor of an open file."""
     mode = status.st_mode
     record: Record = {

@@ -11,6 +11,7 @@ import re
 import threading
 import time
 import zlib
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
@@ -24,7 +25,8 @@ from reread.store.folders import private_folder, store_errors, sync_folder
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
 
-_CHECKED_AT_ONCE = 16 * MIB  # each block that a thread hashes makes it wait its turn
+_CHECKED_AT_ONCE = 4 * MIB
+_QUICK_TO_CHECK = 16 * MIB
 _SAMPLE_BYTES = 4096
 _NAME = re.compile(r"([0-9a-f]{2})/(\1[0-9a-f]{62})(\.gz)?")
 
@@ -101,9 +103,12 @@ class FolderBlobs:
         path = self.path(digest)
         # A thread that is checking it already is quicker to wait for.
         with self._checking[hash(digest) % len(self._checking)]:
-            if _stamp(path) not in self._known_whole:
-                for _ in self._blocks(digest, _CHECKED_AT_ONCE):
-                    pass
+            if (stamp := _stamp(path)) in self._known_whole:
+                return path
+            if not path.suffix and _has_digest(path, digest):
+                self._known_whole.add(stamp)
+            else:
+                deque(self.blocks(digest), maxlen=0)  # This says what is wrong with it.
         return path
 
     def holds(self, digest: str) -> bool:
@@ -164,15 +169,12 @@ class FolderBlobs:
         return drafts / os.urandom(12).hex()
 
     def blocks(self, digest: str) -> Iterator[bytes]:
-        return self._blocks(digest, MIB)
-
-    def _blocks(self, digest: str, size: int) -> Iterator[bytes]:
         path, sha = self.path(digest), hashlib.sha256()
         stamp = _stamp(path)
         checked, length = stamp in self._known_whole, 0
         try:
             with gzip.open(path) if path.suffix else path.open("rb") as file:
-                while block := file.read(size):
+                while block := file.read(MIB):
                     sha.update(b"" if checked else block)
                     length += len(block)
                     yield block
@@ -231,7 +233,7 @@ class _Writer:
                     file.close()
                     assert self._draft is not None
                     os.replace(self._draft, self._blobs.make_folder(path.parent) / path.name)
-                    if not is_small and size > _CHECKED_AT_ONCE:
+                    if size > _QUICK_TO_CHECK:
                         self._blobs.note_whole(path)
                     sync_folder(path.parent)
         finally:
@@ -262,6 +264,15 @@ class _Writer:
             self._draft = self._blobs.new_draft()
             self._file = self._blobs.new_file(self._draft)
         return self._file
+
+
+def _has_digest(path: Path, digest: str) -> bool:
+    """One large buffer serves for all of it, since the thread must wait its turn after each."""
+    sha, buffer = hashlib.sha256(), memoryview(bytearray(_CHECKED_AT_ONCE))
+    with suppress(OSError), path.open("rb", buffering=0) as file:
+        while size := file.readinto(buffer):
+            sha.update(buffer[:size])
+    return sha.hexdigest() == digest
 
 
 def _packed(data: bytes) -> bytes:

@@ -44,6 +44,11 @@ class LinePicker:
                 yield next(islice(file, number - at, None))[:-1]
                 at = number + 1
 
+    def prepare(self) -> None:
+        """Make the index ahead of the first pick."""
+        self._stretches()
+        self._was_scanned = True
+
     def _open(self, buffer_bytes: int) -> IO[bytes]:
         """Only a small blob is packed. It is unpacked once, since gzip cannot seek."""
         if self._unpacked is None:

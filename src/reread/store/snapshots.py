@@ -241,12 +241,12 @@ def _open_table(blobs: Blobs, stored: _StoredTable) -> Table:
             return decode_records(b"\n".join(lines))
         return parse_lines(lines, stored.fields, stored.delimiter)
 
+    picker = LinePicker(blobs, stored.digest)
+
     def blocks() -> Iterator[list[bytes]]:
-        blobs.file(stored.digest)  # checked first, or a scan that stops early would use damaged records
-        rest = b""
-        for block in blobs.blocks(stored.digest):
-            *lines, rest = (rest + block).split(b"\n")
-            yield from (lines[at : at + _DECODED_AT_ONCE] for at in range(0, len(lines), _DECODED_AT_ONCE))
+        lines = picker.lines()
+        while block := list(islice(lines, _DECODED_AT_ONCE)):
+            yield block
 
     def scan() -> Iterator[Record]:
         if stored.count > blobs.limits.decoded_records:
@@ -255,8 +255,6 @@ def _open_table(blobs: Blobs, stored: _StoredTable) -> Table:
             held.append(decoded(get(blobs, stored.digest).split(b"\n")[:-1]))
         return iter(held[0])
 
-    picker = LinePicker(blobs, stored.digest)
-
     def pick(numbers: Sequence[int]) -> Iterator[Record]:
         lines = picker.pick(numbers)
         while batch := list(islice(lines, _PICKED_AT_ONCE)):
@@ -264,7 +262,12 @@ def _open_table(blobs: Blobs, stored: _StoredTable) -> Table:
 
     kept_hashes = {recipe: partial(blobs.blocks, digest) for recipe, digest in stored.kept_hashes.items()}
     file = TableFile(
-        lambda: str(blobs.file(stored.digest)), stored.delimiter, pick, picker.lines, kept_hashes
+        lambda: str(blobs.file(stored.digest)),
+        stored.delimiter,
+        pick,
+        picker.lines,
+        kept_hashes,
+        picker.prepare,
     )
     return Table(stored.shape, scan, stored.count, stored.fields, stored.digest, stored.gap, file)
 

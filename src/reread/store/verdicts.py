@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from typing import Any
 
 import msgspec
@@ -12,9 +12,10 @@ from msgspec.structs import asdict, astuple
 from reread.model.findings import CheckResult, Difference, EffectResult, Finding, TableResult, Verdict
 from reread.model.history import Sightings
 from reread.model.phrases import Phrase
-from reread.model.values.codec import decode, encode
+from reread.model.values.codec import TAG, decode, encode, encode_each
 from reread.model.values.json_output import array_pieces
 from reread.model.values.large_collections import collect_compactly
+from reread.model.values.types import Value
 from reread.store.blobs import Blobs, get, put
 
 _FINDINGS = b',"findings":['
@@ -24,7 +25,7 @@ _BETWEEN_FINDINGS = b'},{"kind":"'
 def save_verdict(blobs: Blobs, verdict: Verdict) -> str:
     packed = asdict(verdict)
     packed["waived"] = [_pack(finding) for finding in verdict.waived]
-    findings = array_pieces(map(_pack, packed.pop("findings")), encode)
+    findings = array_pieces(packed.pop("findings"), _encode_findings)
     for name in ("effects", "checks", "tables", "warnings"):
         packed[name] = msgspec.to_builtins(packed[name])
     return put(blobs, chain([encode(packed)[:-1], b',"findings":'], findings, [b"}"]))
@@ -84,8 +85,21 @@ def _findings(text: bytes, blocks: Iterator[bytes]) -> Iterator[Any]:
     yield from decode(b"[" + text[:-1])
 
 
+def _encode_findings(findings: list[Finding]) -> bytes:
+    """Only keys and differences hold values, so the rest need not be searched for any that JSON lacks."""
+    values: list[Value] = []
+    for finding in findings:
+        for key in (finding.key, *finding.records):
+            values += key.values() if TAG not in key else [key]
+        for difference in finding.differences:
+            values += difference.found, difference.before, difference.expected
+    return encode_each([list(map(_pack, findings))], values)[0]
+
+
 def _pack(finding: Finding) -> dict[str, Any]:
-    packed = {name: value for name, value in asdict(finding).items() if value and name != "parts"}
+    packed = asdict(finding)
+    packed["parts"] = None
+    packed = dict(compress(packed.items(), packed.values()))
     packed["message"] = msgspec.to_builtins(finding.message)
     if finding.differences:
         packed["differences"] = [astuple(each) for each in finding.differences]

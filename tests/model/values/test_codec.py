@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 
 from reread.model.limits import NESTING
 from reread.model.values import codec
+from reread.model.values.codec import encode_records
 from reread.model.values.durations import seconds, spell_duration
 from reread.model.values.json_output import json_bytes, plain
+from reread.model.values.records_by_column import by_column
 from reread.model.values.types import Formula, Secret, Unreadable, to_value
 
 texts = st.text(max_size=8) | st.sampled_from([codec.TAG, f'"{codec.TAG}"', "a\udcff", "\n\u2028", "null"])
@@ -78,3 +80,12 @@ def test_durations():
     assert [spell_duration(length) for length in (0, 0.2, 90, 7200)] == ["0s", "200ms", "90s", "2h"]
     with pytest.raises(ValueError, match="unit"):
         seconds("30")
+
+
+@pytest.mark.parametrize("zone", [None, dt.UTC, dt.timezone(dt.timedelta(hours=2, seconds=5))])
+def test_times_are_stored_alike_by_column_and_by_record(zone):
+    times = [
+        dt.datetime(year, 2, 3, 4, 5, 6, micro, zone) for year in (7, 2026) for micro in (0, 10, 120_000)
+    ]
+    records = [{"at": time, "zone": "Z"} for time in times]
+    assert encode_records(by_column(records)) == encode_records(records)

@@ -2,6 +2,7 @@ import datetime as dt
 import hashlib
 import os
 import socket
+import sys
 import threading
 import unicodedata
 from decimal import Decimal
@@ -297,3 +298,25 @@ def test_limit_on_text(tmp_path):
     limits = Limits(file_text_bytes=4)
     assert field_of(tmp_path, b"1234", limits=limits) == "1234"
     assert "larger than 4 bytes" in str(field_of(tmp_path, b"12345", limits=limits).reason)
+
+
+@posix
+@pytest.mark.parametrize(
+    ("python", "opened_here"), [(sys.executable, 2), ("/no/python", 601), ("false", 601)]
+)
+def test_workers_give_the_same_records_even_if_they_fail(tmp_path, monkeypatch, python, opened_here):
+    for number in range(600):
+        (tmp_path / f"{number}.txt").write_text("é" * number)
+    (tmp_path / "big.bin").write_bytes(bytes(reading.BIG_BYTES))
+    (tmp_path / "5.txt").chmod(0o660)
+    (tmp_path / "link").symlink_to("missing")
+    os.mkfifo(tmp_path / "pipe")
+    wanted = {"wants": lambda field, record: (field, record["path"]) == ("text", "3.txt")}
+    alone = Read(tmp_path, **wanted)
+    opened, real_open = [], os.open
+    monkeypatch.setattr(os, "open", lambda path, *more: opened.append(path) or real_open(path, *more))
+    monkeypatch.setattr(sys, "executable", python)
+    shared = Read(tmp_path, limits=Limits(files_per_worker=300), **wanted)
+    assert (shared.records, shared.gaps) == (alone.records, [])
+    assert [record["text"] for record in shared.records if "text" in record] == ["ééé"]
+    assert len(set(opened) - {os.devnull}) == opened_here

@@ -64,20 +64,23 @@ def give_confirming_records(effects: Sequence[EffectItems]) -> list[Group]:
 
 
 def give_sole_records(items: EffectItems) -> list[Item]:
-    """Give each item the one record that it can mean, if no other item can. Returns those that have one.
+    """Give each item the one record that it can mean, if no other item can.
 
-    Both passes would do the same, after a search for each item and a second look at each faulty record.
+    Returns those items, and the ones that can mean no record. The two passes would come to the same, after
+    a search for each item and a second look at each faulty record.
     """
-    copied = items.match_test.copied
-    stands_alone = items.on_same_table == [items] and not (items.refs or items.referred_to)
-    if copied and stands_alone and not items.has_sole_records:
-        items.has_sole_records = True
-        rows = [item.bindings.row or {} for item in items.all]
-        wanted = {name: [row.get(column) for row in rows] for name, column in copied.items()}
-        for place, pair in _unclaimed_records(items).sole_entries(wanted):
-            if grade := grade_if_its_own(item := items.all[place], pair):
-                give_record(item, pair, grade)
-    return [item for item in items.all if item.records]
+    if items.without_rivals is None:
+        items.without_rivals, copied = [], items.match_test.copied
+        if copied and items.on_same_table == [items] and not (items.refs or items.referred_to):
+            rows = [item.bindings.row or {} for item in items.all]
+            wanted = {name: [row.get(column) for row in rows] for name, column in copied.items()}
+            for place, pair in _unclaimed_records(items).sole_entries(wanted):
+                item = items.all[place]
+                if pair and (grade := grade_if_its_own(item, pair)):
+                    give_record(item, pair, grade)
+                if item.records or not pair:
+                    items.without_rivals.append(item)
+    return items.without_rivals
 
 
 def decide_creations(groups: Sequence[Group]) -> None:
@@ -247,7 +250,7 @@ def _unclaimed_records(items: EffectItems) -> Index[Pair]:
 def _groups_of(items: EffectItems) -> list[Group]:
     groups: dict[Hashable, Group] = {}
     for item in items.all:
-        if not item.records:
+        if item.outcome is None:
             groups.setdefault(item.full_signature, Group([])).items.append(item)
     return list(groups.values())
 

@@ -98,10 +98,10 @@ class Index(Generic[T]):
                 best = self._in_both(best, self._within(name, bounds, _size(best) * _LISTINGS_PER_TEST))
         return best
 
-    def sole_entries(self, wanted: Mapping[str, Sequence[Value]]) -> Iterator[tuple[int, T]]:
+    def sole_entries(self, wanted: Mapping[str, Sequence[Value]]) -> Iterator[tuple[int, T | None]]:
         """Make many searches at once, in fields with no declared type. Each field has a value for each.
 
-        Yields the place and the entry of each search that finds one entry, which no other search finds.
+        Yields the place of each search that finds nothing, or just one entry that no other search finds.
         """
         records = list(map(self._record, self._entries))
         held = [[record.get(name) for record in records] for name in wanted]
@@ -113,8 +113,8 @@ class Index(Generic[T]):
         )
         entries, uses = dict(zip(filed, self._entries, strict=True)), Counter(filed + sought)
         for place, key in enumerate(sought):
-            if uses[key] == 2 and key in entries:
-                yield place, entries[key]
+            if (entry := entries.get(key)) is None or uses[key] == 2:
+                yield place, entry
 
     def _in_both(self, one: Hits[T], other: Hits[T]) -> Hits[T]:
         """Return the smaller set of hits, less those that the larger lacks if that is quick to tell."""

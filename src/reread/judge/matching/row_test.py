@@ -30,20 +30,30 @@ class RowTest:
             for name, condition in conditions.items()
             if view.is_plain(name) and (column := copied_column(condition, values, rows))
         }
+        self._columns = [(name, self.copied.get(name)) for name in conditions]
         self._has_only_one_form = not (view.in_workbook or view.shape.alternatives)
 
     def answer(self, record: Record, bindings: Bindings) -> Truth:
-        row, rest = bindings.row or {}, {}
-        for name, condition in self._conditions.items():
+        rest = {}
+        for name in self._not_copied(record, row := bindings.row or {}):
             if (is_copy := self._is_copy(record, row, name)) is None:
-                rest[name] = condition
+                rest[name] = self._conditions[name]
             elif not is_copy:
                 return False
         return not rest or meets(record, rest, self._view, bindings, any_of=self._any_of)
 
     def unmet_fields(self, record: Record, bindings: Bindings) -> list[str]:
         """The fields that certainly do not hold."""
-        return [name for name in self._conditions if self.answer_for(name, record, bindings) is False]
+        names = self._not_copied(record, bindings.row or {})
+        return [name for name in names if self.answer_for(name, record, bindings) is False]
+
+    def _not_copied(self, record: Record, row: Record) -> list[str]:
+        """All the fields but those that hold the very text of the row, which in a wide row are most."""
+        names = []
+        for name, column in self._columns:
+            if column is None or type(found := record.get(name)) is not str or found != row.get(column):
+                names.append(name)
+        return names
 
     def answer_for(self, name: str, record: Record, bindings: Bindings) -> Truth:
         """Whether one field holds."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any, cast
 
 import msgspec
@@ -27,6 +28,7 @@ _PHRASE = "phrase"  # Beside the tag of an unreadable value, this key keeps what
 _QUOTED_TAG, _QUOTED_PHRASE = f'"{TAG}"'.encode(), f'"{_PHRASE}"'.encode()
 _PLAIN_TYPES = frozenset((str, int, Decimal, bool, type(None)))
 _TIME_TAGS = {dt.datetime: "datetime", dt.date: "date", dt.time: "time"}  # A datetime is a date too.
+_TIME_START = b'{%b:["datetime",' % _QUOTED_TAG
 _encoder = msgspec.json.Encoder(decimal_format="number")
 _decoder = msgspec.json.Decoder(float_hook=Decimal)
 
@@ -61,6 +63,11 @@ def _packed_column(column: ColumnValues) -> Sequence[Any]:
         return column.values
     if column.types <= {dt.date, type(None)}:
         return list(map(_encoded_day, cast("Sequence[dt.date | None]", column.values)))
+    if column.types == {dt.datetime} and set(map(attrgetter("tzinfo"), column.values)) <= {None, dt.UTC}:
+        # The encoder spells these as `isoformat` does, but for the Z, and in a fifth of the time.
+        times = _encoder.encode_lines(column.values).replace(b"Z", b"+00:00")
+        tagged = _TIME_START + times[:-1].replace(b"\n", b"]}\n" + _TIME_START) + b"]}"
+        return list(map(msgspec.Raw, tagged.split(b"\n")))
     return [_pack(value, False, True) for value in column.values]
 
 

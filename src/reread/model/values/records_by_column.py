@@ -12,6 +12,14 @@ class ColumnValues(NamedTuple):
     types: set[type]  # at least the type of each value
 
 
+def by_column(records: Sequence[Record]) -> Sequence[Record]:
+    """The records as columns, which are quicker to store, if they all have the same fields."""
+    if len(names := set(map(tuple, records))) != 1 or not records[0]:
+        return records
+    columns = zip(names.pop(), zip(*map(dict.values, records), strict=True), strict=True)
+    return RecordsByColumn({name: ColumnValues(values, set(map(type, values))) for name, values in columns})
+
+
 class RecordsByColumn(Sequence[Record]):
     """It has at least one column, and all are equally long. Its records are only to be read."""
 

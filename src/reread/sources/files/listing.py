@@ -143,7 +143,8 @@ class Tree:
             self._known.note_entry(self.on_disk(folder), status)
         with os.scandir(self.on_disk(folder)) as entries:
             for entry in entries:
-                path, kind = folder + entry.name, _kind_of(entry)
+                path = folder + entry.name
+                kind = "file" if entry.is_file(follow_symlinks=False) else _kind_of_other(entry)
                 if self._is_excluded and self._is_excluded(record_path(path), kind == "folder"):
                     continue
                 if self._listed_paths_of_others and _comparable(path) in self._listed_paths_of_others:
@@ -189,9 +190,7 @@ def unreadable(kind: Literal["file", "folder", "entry"], path: str, error: OSErr
     )
 
 
-def _kind_of(entry: os.DirEntry[str]) -> EntryKind:
-    if entry.is_file(follow_symlinks=False):
-        return "file"
+def _kind_of_other(entry: os.DirEntry[str]) -> EntryKind:
     if entry.is_dir(follow_symlinks=False):
         tag = getattr(entry.stat(follow_symlinks=False), "st_reparse_tag", 0) if os.name == "nt" else 0
         return "link" if tag == _JUNCTION else "folder"

@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, BinaryIO, TypeVar
 
+from msgspec import Struct
+
 from reread.formats.content import ContentReader, no_content
 from reread.model.file_fields import CONTENT_FIELDS, DEFECT, UNREAD_FILE
 from reread.model.limits import MIB
@@ -19,6 +21,7 @@ from reread.model.tables import Gap
 from reread.model.values.types import Record, Unreadable, Value
 from reread.sources.access import access_of
 from reread.sources.files.common import wanted_of_file
+from reread.sources.files.hash_worker import OPEN_FLAGS, is_unchanged
 from reread.sources.files.listing import EntryKind, record_path, unreadable
 from reread.sources.files.secret_files import holds_secrets
 from reread.sources.known_files import require_within_limits
@@ -29,11 +32,20 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 BIG_BYTES = MIB  # Under this size, a thread costs more than it saves.
-_HASHED_AT_ONCE = 4 * MIB  # After each block a thread takes Python's lock from the reader of small files.
+_HASHED_AT_ONCE = MIB  # After each block a thread takes Python's lock from the reader of small files.
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
-# A file may become a link or a pipe after it was listed: then it is neither followed nor waited for.
-_OPEN_FLAGS = os.O_RDONLY | sum(getattr(os, name, 0) for name in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
 _SPECIAL_KINDS = {stat.S_IFIFO: "pipe", stat.S_IFSOCK: "socket"}
+
+
+class HashedFile(Struct, gc=False):
+    """What another process found of a small file. The names are those of `os.stat_result`."""
+
+    sha256: str
+    st_size: int
+    st_mtime_ns: int
+    st_mode: int
+    st_uid: int
+    st_gid: int
 
 
 class EntryReader:
@@ -66,7 +78,7 @@ class EntryReader:
                 return record
             if not even_if_big and self._request.known_files and self._request.keep:
                 return None  # Storing a copy is mostly waiting for the disk, which threads can share.
-            descriptor = os.open(on_disk, _OPEN_FLAGS)
+            descriptor = os.open(on_disk, OPEN_FLAGS)
             try:
                 return self._read_opened(descriptor, on_disk, path, even_if_big)
             except _ChangedError:
@@ -75,6 +87,12 @@ class EntryReader:
                 os.close(descriptor)
         except OSError as error:
             return unreadable("file", path, error)
+
+    def record_of(self, hashed: HashedFile, on_disk: str, path: str) -> Record | None:
+        """None if something is wanted from inside the file, so that it must be read again."""
+        record = _record(path, hashed, hashed.st_size, hashed.sha256)
+        record |= access_of(on_disk, hashed)
+        return None if self._may_want_content and wanted_of_file(self._request, record) else record
 
     def _known_record(self, on_disk: str, path: str) -> Record | None:
         """The record of a file that is proved unchanged since the last prompt, and need not be opened."""
@@ -173,12 +191,7 @@ class _UnchangingFile(io.BufferedReader):
 
 
 def _require_unchanged(descriptor: int, before: os.stat_result) -> None:
-    after = os.fstat(descriptor)
-    if (
-        after.st_size != before.st_size
-        or after.st_mtime_ns != before.st_mtime_ns
-        or after.st_ctime_ns != before.st_ctime_ns
-    ):
+    if not is_unchanged(before, os.fstat(descriptor)):
         raise _ChangedError
 
 
@@ -200,7 +213,7 @@ def _read_to_end(descriptor: int, stated_size: int, *, most: int) -> bytes:
     return data
 
 
-def _record(path: str, status: os.stat_result, size: int | None, sha256: str | None) -> Record:
+def _record(path: str, status: os.stat_result | HashedFile, size: int | None, sha256: str | None) -> Record:
     path = record_path(path)
     try:
         modified: Value = _EPOCH + dt.timedelta(0, 0, status.st_mtime_ns // 1000)

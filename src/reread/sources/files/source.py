@@ -2,8 +2,9 @@
 
 import os
 import stat
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, suppress
+from itertools import repeat
 from pathlib import Path
 from typing import Annotated
 
@@ -17,6 +18,7 @@ from reread.model.errors import ReadError
 from reread.model.phrases import say
 from reread.model.tables import MAIN, Batch, ColumnType, Gap, Piece, Shape
 from reread.model.traits import SourceTraits
+from reread.model.values.records_by_column import by_column
 from reread.model.values.types import Record
 from reread.sources.access import ACCESS, ACCESS_TABLE, ACCOUNT, access_of, when_saved
 from reread.sources.base import Source
@@ -235,7 +237,7 @@ class _FolderReader:
                     yield from self._release_records()
 
     def _read_entries(self, listing: Listing) -> Iterator[tuple[str, Record | Gap | None]]:
-        """Small files are read here, while threads hash the big ones."""
+        """Small files are read here, or by other processes if they are many. Threads hash the big ones."""
         from concurrent.futures import ThreadPoolExecutor
 
         def read(path: str, even_if_big: bool) -> Record | Gap | None:
@@ -249,10 +251,11 @@ class _FolderReader:
         big_files = {}
         spare_cores = max((os.cpu_count() or 1) - 1, 1)
         pool = ThreadPoolExecutor(_MOST_THREADS if copies_for_turn else min(_MOST_THREADS, spare_cores))
+        records = self._records_from_workers(unread, listing)
         try:
-            for path in unread:
+            for path, record in zip(unread, records, strict=True):
                 stop_if(self._request.cancelled)
-                result = read(path, not uses_threads)
+                result = record or read(path, not uses_threads)
                 if result is None:
                     big_files[path] = pool.submit(read, path, True)
                 else:
@@ -261,7 +264,24 @@ class _FolderReader:
                 path, task = big_files.popitem()
                 yield path, read(path, True) if task.cancel() else task.result()
         finally:
+            records.close()
             pool.shutdown(cancel_futures=True)
+
+    def _records_from_workers(
+        self, paths: list[str], listing: Listing
+    ) -> Generator[Record | None, None, None]:
+        """None for each file that is left to this process."""
+        request = self._request
+        if len(paths) < request.limits.files_per_worker or request.keep or request.known_files:
+            yield from repeat(None, len(paths))
+            return
+        from reread.sources.files.hash_workers import hashed_by_workers
+
+        # A worker is not sent to a link or a pipe, which are never opened.
+        on_disk = [self._tree.on_disk(path) if listing.entries[path][0] == "file" else "" for path in paths]
+        with closing(hashed_by_workers(on_disk, request.limits)) as files:
+            for path, place, hashed in zip(paths, on_disk, files, strict=True):
+                yield hashed and self._reader.record_of(hashed, place, path)
 
     def _content_bytes(self, record: Record) -> int:
         size = record["size"]
@@ -269,4 +289,5 @@ class _FolderReader:
 
     def _release_records(self) -> Iterator[Batch]:
         records, self._held_records = self._held_records, {}
-        return in_batches((records[path] for path in sorted(records)), MAIN, self._request.limits)
+        batches = in_batches(map(records.__getitem__, sorted(records)), MAIN, self._request.limits)
+        return (Batch(by_column(batch.records)) for batch in batches)

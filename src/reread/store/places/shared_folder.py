@@ -45,9 +45,9 @@ class SharedFolder(FolderBlobs, SharedBlobs):
             sync_folder(self.folder)
         self._was_marked = True
 
-    def _blocks(self, digest: str, size: int) -> Iterator[bytes]:
+    def path(self, digest: str) -> Path:
         self._was_marked = self._was_marked or os.path.exists(self.folder / OWNER)
-        return super()._blocks(digest, size)
+        return super().path(digest)
 
     def holds(self, digest: str) -> bool:
         path = self.path(digest)

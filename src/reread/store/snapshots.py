@@ -97,7 +97,7 @@ class TableWriter:
         else:
             assert self._delimiter is None  # a tidy file is tidy to its end
             if not self._was_stored(lines := encode_records(records)):
-                self._writer.write(redactor.json(lines))
+                self._writer.write(redactor.records(records, lines))
         self._count += len(records)
         if shape.columns is None:
             known = self._fields.keys()

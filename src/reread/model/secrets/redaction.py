@@ -1,17 +1,21 @@
 """Keeping the values of credentials out of everything that is stored or shown."""
 
 import base64
+import datetime as dt
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from copy import copy
+from decimal import Decimal
 from typing import Any
 from urllib.parse import quote, unquote
 
+import msgspec
 from msgspec.structs import astuple
 
 from reread.model.lazy_regex import lazy_regex
 from reread.model.phrases import Message, Phrase, facts_of, with_data_changed
-from reread.model.secrets.labels import fields_labelled_secret
+from reread.model.secrets.labels import fields_labelled_secret, labelled_fields
 from reread.model.secrets.markers import spans_outside_markers
 from reread.model.secrets.masking import Masker
 from reread.model.secrets.names import is_secret_name, looks_random, names_a_secret
@@ -19,9 +23,11 @@ from reread.model.secrets.patterns import find_secrets
 from reread.model.values.codec import decode_records, encode, encode_records
 from reread.model.values.csv_lines import Lines, parse_lines, spell_lines
 from reread.model.values.placeholders import Variable, split
+from reread.model.values.records_by_column import RecordsByColumn
 from reread.model.values.types import Formula, Record, Unreadable
 
 MASK = "[redacted]"
+_SCALARS = frozenset((str, int, bool, Decimal, dt.date, dt.datetime, dt.time, type(None)))
 _PUBLIC_IN_OAUTH = ("token_url", "client_id", "scope", "audience", "resource")
 _IN_URL = lazy_regex(r"://[^/@\s:]*:([^/\s]+)@|://([^/@\s:]{16,})@|[?&]([^=&#\s]+)=([^&#\s]+)")
 
@@ -70,6 +76,17 @@ class Redactor:
         if not any(form in lines for form in self._in_json):
             return lines
         return self._encode_redacted(decode_records(lines))
+
+    def records(self, records: Sequence[Record], lines: bytes) -> bytes:
+        """`json` for records that are at hand. In columns, their texts alone are far less to search."""
+        if self.masker and isinstance(records, RecordsByColumn) and records.types <= _SCALARS:
+            names = tuple(records.columns)
+            texts = [column.values for column in records.columns.values() if str in column.types]
+            if not labelled_fields(names):
+                with suppress(UnicodeEncodeError):
+                    if not self.masker.suspect_lines(msgspec.json.encode([names, texts]) + b"\n"):
+                        return lines
+        return self.json(lines)
 
     def lines(self, lines: Lines) -> bytes:
         """Redact the lines of a tidy file. They are parsed only if they may hold a secret."""

@@ -8,9 +8,12 @@ from decimal import Decimal
 from math import isfinite
 from typing import Any
 
+import msgspec
+
 from reread.formats.json_values import parse_json
 from reread.model.errors import ReadError
 from reread.model.limits import NUMBER_DIGITS, Limits
+from reread.model.values.codec import decode
 from reread.model.values.records_by_column import ColumnValues, RecordsByColumn
 from reread.model.values.types import Record, Value, to_value
 from reread.sources.sql.dialect import Column
@@ -51,11 +54,8 @@ def _column_values(column: Column, cells: Sequence[Any], limits: Limits) -> Colu
         ]
     elif not other_types or (other_types == {Decimal} and _are_plain_decimals(cells)):
         return ColumnValues(cells, types)
-    elif other_types == {float}:
-        values = [
-            cell if type(cell) is not float else Decimal(repr(cell)) if isfinite(cell) else to_value(cell)
-            for cell in cells
-        ]
+    elif types <= {float, int, type(None)} and all(map(isfinite, filter(None, cells))):
+        values = decode(msgspec.json.encode(cells))  # It gives the digits of `repr` in a third of the time.
     else:
         values = [cell if type(cell) in _VALUE_TYPES else cell_value(cell, limits) for cell in cells]
     return ColumnValues(values, set(map(type, values)))

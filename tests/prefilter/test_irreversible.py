@@ -5,7 +5,8 @@ import sys
 from decimal import Decimal
 
 import pytest
-from support.prefiltering import agreed, begin_large
+from msgspec.structs import replace
+from support.prefiltering import FILTERED, agreed, begin_large
 
 from reread.judge.item_ids import item_id, item_ids
 
@@ -13,6 +14,8 @@ pytestmark = pytest.mark.no_cover  # These are slow when traced, and other tests
 
 DUE = [{"invoice": f"I{number}", "amount": f"{number}.50"} for number in range(12)]
 PAID = [{"id": f"P{row['invoice']}", **row} for row in reversed(DUE)]
+WRONG = [row | {"amount": "0"} for row in PAID]
+SLICED = replace(FILTERED, held_records=1, slice_records=2)
 PAY = {
     "create": "t",
     "each": "due",
@@ -24,15 +27,14 @@ PAY = {
 
 @pytest.fixture
 def begin(tmp_path, save):
-    def begin(older=(), due=DUE, key="id", **require):
+    def begin(older=(), due=DUE, key="id", limits=FILTERED, allow=(), **require):
         sources = {
             "t": {"type": "table", "path": save(older), **({"key": key} if key else {})},
             "u": {"type": "table", "path": save([], "u.jsonl"), "key": "id"},
         }
         inputs = {"due": save(due, "due.jsonl")}
-        return begin_large(
-            {"sources": sources, "inputs": inputs, "require": require or {"pay": PAY}}, tmp_path
-        )
+        contract = {"sources": sources, "inputs": inputs, "require": require or {"pay": PAY}}
+        return begin_large(contract | {"allow": list(allow)}, tmp_path, limits)
 
     return begin
 
@@ -98,6 +100,43 @@ def test_the_gate_sends_only_the_missing_item(begin, save, tmp_path):
     run.gate("pay", [sys.executable, "-c", f"print({line!r}, file=open({str(tmp_path / 't.jsonl')!r}, 'a'))"])
     assert (tmp_path / "t.jsonl").read_text().count("new") == 1
     assert agreed(run)["state"] == "complete"
+
+
+def kinds(run):
+    return sorted(finding["kind"] for finding in agreed(run, any_order=True)["findings"])
+
+
+def test_many_missing_items_are_planned_a_slice_at_a_time(begin):
+    run = begin(older=[{"id": "old", "invoice": "I9", "amount": "9.50"}], limits=SLICED)
+    assert len(run.reread().judgement.loaded_effects["pay"].all) < 4
+    assert [step["held"]["reason"] for step in run.plan().to_dict()["repair"]] == ["approval"] * 12
+    assert "already holds the values of I9:" in " ".join(agreed(run, any_order=True)["warnings"])
+
+
+def test_a_wrong_record_of_a_slice_that_was_let_go_is_remembered(begin, save):
+    run = begin(limits=SLICED)
+    save([*WRONG, {"id": "stray", "invoice": "none"}])
+    assert len(run.reread().judgement.loaded_effects["pay"].all) < 4
+    save([])
+    assert kinds(run) == ["out_of_scope", *["unknown"] * 12]
+    save([row | {"id": f"again {row['id']}"} for row in PAID])
+    assert kinds(run) == [*["duplicate"] * 12, "out_of_scope"]
+
+
+def test_an_allowed_record_puts_an_item_of_any_slice_in_doubt(begin, save):
+    run = begin(limits=SLICED, allow=[{"in": "t", "change": "create"}])
+    save([{"id": "other", "invoice": "under another name", "amount": "7.50"}])
+    assert kinds(run) == [*["missing"] * 11, "unknown"]
+
+
+@pytest.mark.parametrize(("paid", "is_early"), [(WRONG, True), (WRONG[:2], False)])
+def test_an_item_of_any_slice_may_have_been_done_early(begin, save, paid, is_early):
+    run = begin(
+        limits=SLICED, book=PAY | {"create": "u", "irreversible": False}, pay=PAY | {"after": ["book"]}
+    )
+    save([*PAID[:3], *PAID[-3:]], "u.jsonl")
+    save(paid)
+    assert ("pay was done before book was complete" in run.verify().to_dict()["warnings"]) is is_early
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,7 @@ VERBS = {"create", "write", "delete", "move"}
         (OperatorTask, SEEDS // 3, {"create", "update", "checks"}),
         (TypedTask, SEEDS // 2, {"create", "update", "delete"}),
         (TypedTangle, SEEDS // 8, {"create"}),
-        (IrreversibleTask, SEEDS // 4, {"irreversible", "create"}),
+        (IrreversibleTask, SEEDS // 4, {"irreversible", "create", "slices"}),
         (IrreversibleTangle, SEEDS // 8, {"irreversible"}),
         (FolderTask, SEEDS // 4, VERBS - {"write"}),
     ],

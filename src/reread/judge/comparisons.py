@@ -3,11 +3,14 @@
 from collections import Counter
 from itertools import islice
 
-from reread.contract.model import Conditions, Test
+from reread.contract.model import Conditions, Count, Test
 from reread.contract.operators import operator_named
 from reread.judge.items import EffectItems
 from reread.judge.matching.bindings import copied_column
+from reread.judge.matching.ranges import ends_of
 from reread.model.phrases import say
+from reread.model.values.equality import time_of_day
+from reread.model.values.types import spell
 
 _SAMPLED_ITEMS = 50
 
@@ -17,7 +20,9 @@ def check_comparisons(items: EffectItems) -> None:
     if items.rows is None:
         return
     most = items.case.sealed.limits.comparisons
-    count = _among_new_records(items, most) if items.creates else _among_old_records(items, most)
+    count = 0 if items.creates else _among_old_records(items, most)
+    if items.creates or (items.effect.verb == "update" and isinstance(items.effect.count, Count)):
+        count += _among_written_records(items, most)
     if count > most:
         why = say(
             "its items would be tried on records about {count} times, and the limit is {limit}. Add to "
@@ -28,29 +33,57 @@ def check_comparisons(items: EffectItems) -> None:
         raise items.case.contract.error(("require", items.effect.name, "match"), why)
 
 
-def _among_new_records(items: EffectItems, most: int) -> int:
+def _among_written_records(items: EffectItems, most: int) -> int:
     """Each item is to get a record, which every item that an index cannot tell from it must try."""
     assert items.rows is not None
     table, view = items.rows
-    varying = [
-        tests for _, condition in items.written_conditions for tests in condition if items.varies(tests)
-    ]
-    if table.count**2 <= most or all(map(_is_indexed, varying)):
+    if table.count**2 <= most:
         return 0
-    columns = {
-        copied_column((test,), items.case.sealed.values, view) for test in varying if _is_indexed(test)
-    }
+    conditions, unordered = (*items.with_.items(), *items.effect.match.items()), _unordered_bounds(items)
+    varying = [(name, test) for name, tests in conditions for test in tests if items.varies(test)]
+    indexed = [
+        test for name, test in varying if _is_indexed(test) and not (name in unordered and _is_bound(test))
+    ]
+    if len(indexed) == len(varying):
+        return 0
+    columns = {copied_column((test,), items.case.sealed.values, view) for test in indexed}
     if None in columns:  # An index has more to go by than whole columns, so this would count too many.
         return 0
     if items.table.key and items.match_test.copied.keys() >= set(items.table.key):
         return 0
-    told_by, asked = [name for name in columns if name], items.columns_in(varying)
+    told_by, asked = [name for name in columns if name], items.columns_in([test for _, test in varying])
     records: Counter[int] = Counter()
     askers: dict[int, int] = {}
     for row in table.scan():
         records[rivals := hash(repr([view.get(row, name) for name in told_by]))] += 1
         askers[hash(repr([view.get(row, name) for name in asked]))] = rivals
     return sum(records[rivals] for rivals in askers.values())
+
+
+def _unordered_bounds(items: EffectItems) -> set[str]:
+    """The fields whose `min` or `max` neither narrows a search nor lets the items be paired in order."""
+    first = next(items.by_row())
+    rivals = [other for other in items.on_same_table if other is not items and _may_compete(items, other)]
+    is_paired_in_order = first.count.min == first.count.max and not rivals
+    unordered = set()
+    for name, bounds in first.bindings.clues(items.with_, items.effect.match).bounds:
+        has_both_ends = len({bound.is_min for bound in bounds}) == 2
+        is_time_of_day = ends_of(bounds) is None and any(time_of_day(bound.value) for bound in bounds)
+        if is_time_of_day or not (has_both_ends or is_paired_in_order):
+            unordered.add(name)
+    return unordered
+
+
+def _may_compete(items: EffectItems, other: EffectItems) -> bool:
+    """Two effects want different records if they fix one field of `match` to different values."""
+    if not (items.creates and other.creates):
+        return False
+    ours, theirs = (items.case.sealed.bindings().plain(each.effect.match) for each in (items, other))
+    return all(spell(ours[name]) == spell(theirs[name]) for name in ours.keys() & theirs.keys())
+
+
+def _is_bound(test: Test) -> bool:
+    return bool(operator_named(test.op).bound)
 
 
 def _among_old_records(items: EffectItems, most: int) -> int:

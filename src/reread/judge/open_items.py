@@ -23,6 +23,7 @@ def pack_open_items(items: EffectItems) -> OpenItems:
     to_do = [item for item in undone if item.outcome in ("missing", "unknown")]
     kept = OpenItems(packed=[Packed(map(_packed, to_do))])
     kept.undone_rows.extend(item.number for item in undone)
+    kept.missing_rows.extend(item.number for item in to_do if item.outcome == "missing")
     kept.unmade_rows.extend(it.number for it in to_do if it.outcome == "missing" and not it.unfinished)
     return kept
 

@@ -26,11 +26,15 @@ class Slice(Struct, frozen=True):
     rows: Mapping[str, RowNumbers] = {}  # By effect, the rows of its `each`.
 
 
-class FirstSeen(Struct, frozen=True):
-    """The irreversible items that were set aside, and that no earlier reading showed."""
+class FirstSeen(Struct):
+    """What no earlier reading showed of some irreversible items."""
 
     traces: dict[str, list[str]] = {}  # By the item's id, what the history must keep of it.
-    rows: RowNumbers = ()
+    rows: "array[int]" = field(default_factory=lambda: array("q"))  # Of those that this run has just done.
+
+    def extend(self, more: "FirstSeen") -> None:
+        self.traces |= more.traces
+        self.rows += more.rows
 
 
 class ConfirmedItems(Struct, frozen=True):
@@ -80,12 +84,14 @@ class OpenItems:
     # For each slice, its missing and unknown items.
     packed: list[Packed[tuple[Any, ...]]] = dataclasses.field(default_factory=list)
     undone_rows: "array[int]" = dataclasses.field(default_factory=lambda: array("q"))
+    missing_rows: "array[int]" = dataclasses.field(default_factory=lambda: array("q"))
     # The rows of the missing items that have no record to finish.
     unmade_rows: "array[int]" = dataclasses.field(default_factory=lambda: array("q"))
 
     def extend(self, more: "OpenItems") -> None:
         self.packed += more.packed
         self.undone_rows += more.undone_rows
+        self.missing_rows += more.missing_rows
         self.unmade_rows += more.unmade_rows
 
     @cached_property
@@ -126,6 +132,8 @@ class FilteredItems(Struct):
     open: OpenItems = field(default_factory=OpenItems)
     # The row and label of each update that was true at the baseline already.
     held: Packed[tuple[int, str]] = field(default_factory=Packed)
+    # Likewise of each irreversible item that is absent, though an older record holds its values.
+    maybe_done: Packed[tuple[int, str]] = field(default_factory=Packed)
     # The last two are filled only if a check needs them. They are scans of the records that confirm the
     # items, and the keys of the records of the items that are not confirmed.
     records: list[Callable[[], Iterator[Record]]] = []

@@ -16,6 +16,7 @@ from reread.judge.all_items import items_of, referred_tables
 from reread.judge.case import Case
 from reread.judge.checks.selections import confirming_records, is_checked, open_records
 from reread.judge.effects.deciding import decide
+from reread.judge.effects.sightings import first_seen
 from reread.judge.item_findings import item_findings
 from reread.judge.items import EffectItems
 from reread.judge.lookups import mark_scope_edges
@@ -23,6 +24,7 @@ from reread.judge.open_items import pack_open_items
 from reread.judge.prefiltered import (
     FilteredChanges,
     FilteredItems,
+    FirstSeen,
     Prefiltered,
     RowNumbers,
     Slice,
@@ -32,7 +34,7 @@ from reread.judge.slipped_slices import slipped_rows
 from reread.judge.unclaimed.change_findings import change_findings
 from reread.judge.unclaimed.rules import Rules, tally_changes
 from reread.judge.unclaimed.structure import is_gone, table_finding
-from reread.judge.warnings import already_held
+from reread.judge.warnings import already_held, maybe_done_before
 from reread.judge.watched_table import WatchedTable
 from reread.model.findings import Finding, identified
 from reread.model.values.large_collections import Packed
@@ -56,7 +58,8 @@ def apply_prefilter(case: Case, items_by_effect: dict[str, EffectItems], prefilt
     for name, confirmed in prefiltered.confirmed.items():
         items = items_by_effect[name]
         items.filtered.required = items.filtered.confirmed = confirmed.count
-        items.filtered.touched, items.filtered.first_seen = confirmed.count > 0, confirmed.first_seen
+        items.filtered.touched = confirmed.count > 0
+        items.filtered.first_seen.extend(confirmed.first_seen)
         items.table.filtered.changed += confirmed.count
         stored = items.table.before if items.effect.verb == "delete" else items.table.now
         if stored is not None and confirmed.records:
@@ -192,6 +195,8 @@ def _keep_changes(case: Case, table: WatchedTable, effects: list[EffectItems], r
     unclaimed = list(rules.unclaimed_changes())
     if unclaimed and (table.is_tab or table_finding(table, rules, effects, list(unclaimed))):
         result.must_stay_loaded = True  # One finding may stand for the changes of many slices.
+    if table.irreversible and any(change.pair.kind == "create" for change in unclaimed):
+        result.must_stay_loaded = True  # The history must keep these records.
     findings = _keep_findings(case, change_findings(table, unclaimed), result)
     result.tables[table.name] = FilteredChanges(*tally_changes(table), findings)
 
@@ -209,6 +214,8 @@ def _keep_items(case: Case, items: EffectItems, result: _SliceResult) -> None:
         slipped=[result.slipped] if result.slipped else [],
         open=pack_open_items(items),
         held=Packed(already_held(items)),
+        maybe_done=Packed(maybe_done_before(items)),
+        first_seen=first_seen(items) if items.effect.irreversible else FirstSeen(),
     )
     if is_checked(case, items):
         totals.records.append(Packed(confirming_records(items)).__iter__)
@@ -237,6 +244,8 @@ def _add_to_totals(case: Case, items_by_effect: dict[str, EffectItems], result: 
         totals.slipped += added.slipped
         totals.open.extend(added.open)
         totals.held.extend(added.held)
+        totals.maybe_done.extend(added.maybe_done)
+        totals.first_seen.extend(added.first_seen)
         totals.records += added.records
         for key in result.open_keys.get(name, ()):
             totals.open_records.add(key)

@@ -1,7 +1,7 @@
 """What a person should know, although it changes no state."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from heapq import nsmallest
 from operator import itemgetter
 
@@ -110,18 +110,17 @@ def _held_at_baseline(item: Item, pair: Pair) -> bool:
 
 def _warn_already_held(items: EffectItems) -> Iterator[Phrase]:
     if held := chained(already_held(items), items.filtered.held):
-        labels = [label for _, label in nsmallest(_MOST_NAMED, held, key=itemgetter(0))]
         yield say(
             "{effect} already held at the baseline for {items}",
             effect=items.effect.name,
-            items=_listed(items, labels, len(held)),
+            items=_listed(items, held),
         )
 
 
-def _warn_maybe_done_before(items: EffectItems) -> Iterator[Phrase]:
-    """An irreversible item that is not yet done may have been done by an earlier run."""
-    if not (items.effect.irreversible and items.creates) or items.table.before is None:
-        return
+def maybe_done_before(items: EffectItems) -> list[tuple[int, str]]:
+    """The row number and label of each absent irreversible item that an earlier run may have done."""
+    if not (items.effect.irreversible and items.creates and len(items.table.baseline_index)):
+        return []
     suspects = []
     has_older: dict[Hashable, bool] = {}
     for item in (item for item in items.all if item.absent):
@@ -132,16 +131,20 @@ def _warn_maybe_done_before(items: EffectItems) -> Iterator[Phrase]:
                 item.matches(old) is True and item.fulfils(old) is True for old in olds
             )
         if has_older[signature]:
-            suspects.append(item)
-    if suspects:
+            suspects.append((item.number, item.label))
+    return suspects
+
+
+def _warn_maybe_done_before(items: EffectItems) -> Iterator[Phrase]:
+    if suspects := chained(maybe_done_before(items), items.filtered.maybe_done):
         yield say(
             "{effect} is irreversible, and an older record already holds the values of {items}: it may be "
             "done already",
             effect=items.effect.name,
-            items=_listed(items, [item.label for item in suspects[:_MOST_NAMED]], len(suspects)),
+            items=_listed(items, suspects),
         )
 
 
-def _listed(items: EffectItems, labels: list[str], count: int) -> str:
-    listed = ", ".join(label or items.effect.name for label in labels)
-    return listed + (f" (+{count - len(labels)})" if count > len(labels) else "")
+def _listed(items: EffectItems, rows: Sequence[tuple[int, str]]) -> str:
+    labels = [label or items.effect.name for _, label in nsmallest(_MOST_NAMED, rows, key=itemgetter(0))]
+    return ", ".join(labels) + (f" (+{len(rows) - len(labels)})" if len(rows) > len(labels) else "")

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -76,11 +76,13 @@ class WatchedTable:
         # The records that direct reads found.
         self.directly_read_before: list[Record] = []
         self.directly_read_now: list[Record] = []
+        self._listed_digests = cache(self._find_listed_digests)  # All its slices share them.
 
     def fresh_copy(self) -> "WatchedTable":
         """A copy in which no record has been compared. What is known of its columns is shared."""
         fresh = WatchedTable(self.source, self.table_name, self.before, self.now, self.gap, self._salt)
         fresh.view, fresh.irreversible = self.view, self.irreversible
+        fresh._listed_digests = self._listed_digests
         fresh.added_or_dropped_columns, fresh.relocation = self.added_or_dropped_columns, self.relocation
         fresh.has_effects, fresh.expects_new_records = self.has_effects, self.expects_new_records
         fresh.directly_read_before, fresh.directly_read_now = (
@@ -226,12 +228,15 @@ class WatchedTable:
 
     def has_digest(self, digest: str) -> bool:
         """Whether a record with this `digest_of` is there now."""
-        return digest.encode() in self._digests_now
+        return digest.encode() in self._listed_digests() or digest in self._directly_read_digests
 
     @cached_property
-    def _digests_now(self) -> Digests:
+    def _directly_read_digests(self) -> frozenset[str]:
+        return frozenset(map(self.digest_of, self.directly_read_now))
+
+    def _find_listed_digests(self) -> Digests:
         digests = Digests()
-        for record in self.records_now():
+        for record in self.now.scan():
             digests.add(self.digest_of(record).encode())
         return digests
 

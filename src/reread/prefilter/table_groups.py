@@ -9,6 +9,7 @@ from reread.judge.all_items import referred_tables
 from reread.judge.case import Case
 from reread.judge.causes.error_values import records_with_errors
 from reread.judge.items import EffectItems
+from reread.judge.unclaimed.rules import Rules
 from reread.judge.unclaimed.structure import is_gone
 from reread.judge.watched_table import WatchedTable
 from reread.model.limits import Limits
@@ -56,10 +57,8 @@ class TableGroup:
             return False
         if self.case.reading.others or any(table.says_who_wrote for table in self.tables):
             return False
-        irreversible = [items for items in self.items_by_effect.values() if items.effect.irreversible]
-        for items in self.effects:
-            if any(items is other or items.pairs_with(other.effect.name) for other in irreversible):
-                return False
+        if any(map(self._needs_all_rows_to_be_safe, self.items_by_effect.values())):
+            return False
         # Each slice decides again the effects that it refers to, so those must be small.
         outside = referred_tables(self.items_by_effect, self.tables) - set(self.tables)
         return self.at_begin or not any(
@@ -79,8 +78,16 @@ class TableGroup:
         parents = (self.items_by_effect[ref.effect].effect for ref in items.match_refs)
         return makes_records(items) or any(parent.verb not in ("update", "delete") for parent in parents)
 
+    def _needs_all_rows_to_be_safe(self, items: EffectItems) -> bool:
+        """An irreversible item bears on those that it refers to, and any allowed record may be its own."""
+        if not items.effect.irreversible:
+            return False
+        if items not in self.effects:
+            return any(self.items_by_effect[ref.effect] in self.effects for ref in items.refs)
+        return bool(items.refs or (items.creates and Rules(self.case, items.table).allow))
+
     def _has_independent_rows(self, table: WatchedTable) -> bool:
-        if table.irreversible or table.source.traits.holds_events:
+        if table.source.traits.holds_events:
             return False
         if not any(map(_may_share_findings, self.case.sources[table.source.name].values())):
             return True

@@ -1,12 +1,12 @@
 """Remembers irreversible records across readings, since deleting the second mail does not unsend it."""
 
-from collections.abc import Iterable, Iterator
-from itertools import repeat, tee
+from collections.abc import Iterable
+from itertools import chain, repeat, tee
 
 from reread.judge.case import Case
 from reread.judge.changes import Pair
 from reread.judge.items import EffectItems, Item
-from reread.judge.prefiltered import RowNumbers
+from reread.judge.prefiltered import FirstSeen, RowNumbers
 from reread.judge.watched_table import WatchedTable
 from reread.model.history import Sightings
 from reread.model.tables import key_digest
@@ -80,32 +80,34 @@ def new_sightings(
     return fresh
 
 
+def first_seen(items: EffectItems) -> FirstSeen:
+    """What this reading is the first to show of the loaded items."""
+    known, seen = items.case.history.seen.items, FirstSeen()
+    for item in items.all:
+        if item.irreversible and (traces := traces_of(item)):
+            earlier = known.get(name := item.id)
+            if new_traces := [trace for trace in traces if trace not in (earlier or ())]:
+                seen.traces[name] = new_traces
+                if earlier is None and any(pair.changed for pair in (*item.records, *item.targets)):
+                    seen.rows.append(item.number)
+    return seen
+
+
 def _add_sightings_of_items(items: EffectItems, known: Sightings, fresh: Sightings) -> None:
-    skipped = set(_skipped_by_set_aside(items))
-    fresh.items |= items.filtered.first_seen.traces
-    for item in (item for item in items.all if item.irreversible):
-        if traces := [trace for trace in traces_of(item) if trace not in known.items.get(item.id, ())]:
-            fresh.items[item.id] = traces
-            if item.id not in known.items:
-                skipped.update(_skipped_effects(item))
-    done_early = ((items.effect.name, other) for other in items.effect.after if other in skipped)
-    fresh.early += [effects for effects in done_early if effects not in known.early]
-
-
-def _skipped_by_set_aside(items: EffectItems) -> Iterator[str]:
-    """The same as `_skipped_effects`, for the items that the prefilter set aside."""
-    if not (items.effect.after and items.filtered.first_seen.rows):
-        return
-    rows = set(items.filtered.first_seen.rows)
+    loaded, let_go = first_seen(items), items.filtered.first_seen
+    fresh.items |= let_go.traces
+    fresh.items |= loaded.traces
     for other in items.effect.after:
-        missing = {item.number for item in items.of_effect(other).all if item.outcome == "missing"}
-        if missing & rows if items.pairs_with(other) else missing:
-            yield other
+        if (effects := (items.effect.name, other)) not in known.early and _skipped(
+            items, other, loaded, let_go
+        ):
+            fresh.early.append(effects)
 
 
-def _skipped_effects(item: Item) -> Iterator[str]:
-    """The effects that should have come before an item that this run did, and are still missing."""
-    if any(pair.changed for pair in (*item.records, *item.targets)):
-        yield from (
-            other for other in item.effect.after if item.effect_items.find_partner(item, other, "missing")
-        )
+def _skipped(items: EffectItems, effect: str, *just_done: FirstSeen) -> bool:
+    """Whether an item was done while one that should have come before it is still missing."""
+    other = items.of_effect(effect)
+    missing = {item.number for item in other.all if item.outcome == "missing"}
+    missing.update(other.filtered.open.missing_rows)
+    rows = chain.from_iterable(seen.rows for seen in just_done)
+    return any(row in missing if items.pairs_with(effect) else missing for row in rows)

@@ -12,18 +12,19 @@ from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks.speed import growth, hooks, peers
+from benchmarks.speed import features, growth, hooks, peers
 from benchmarks.speed.job import FailedError, SkippedError
 
 GROUPS = {
     "peers": [name for name in peers.JOBS if name != "rows-10m"],
+    "features": list(features.JOBS),
     "growth": list(growth.JOBS),
     "hooks": list(hooks.JOBS),
 }
 
 
 def arguments():
-    known = [*GROUPS, *peers.JOBS, *growth.JOBS]
+    known = [*GROUPS, *peers.JOBS, *features.JOBS, *growth.JOBS]
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
     add = parser.add_argument
     add("jobs", nargs="*", metavar="JOB", help=f"{', '.join(known)}. By default, all but rows-10m")
@@ -63,6 +64,15 @@ def peer_rows(name, options):
     with laid_out(name, lay_out, size, options.keep) as (job, folder):
         for cells in peers.compare(job, folder, others, options.peers_python, options.repeats):
             yield name, f"{size:,}", *cells
+
+
+def feature_rows(name, options):
+    size, costs = options.size or features.SIZE, []
+    for label, lay_out in ((f"{name}-plain", features.PLAIN), (name, features.JOBS[name])):
+        with laid_out(label, lay_out, size, options.keep) as (job, folder):
+            costs.append(features.measure(job, folder))
+    (plain, _), (seconds, megabytes) = costs
+    yield name, f"{size:,}", f"{seconds:.1f}", f"{megabytes:,.0f}", f"**{seconds / plain:.1f}**"
 
 
 def growth_rows(name, options):
@@ -127,9 +137,10 @@ def machine():
 def main():
     options = arguments()
     print(machine(), "Each cost is wall seconds / CPU seconds / peak MB.", sep="\n")
+    parts = {peers: peer_rows, features: feature_rows, growth: growth_rows, hooks: hook_rows}
     tables_right = [
         print_table(part.HEADER, [name for name in options.jobs if name in part.JOBS], rows_of, options)
-        for part, rows_of in ((peers, peer_rows), (growth, growth_rows), (hooks, hook_rows))
+        for part, rows_of in parts.items()
     ]
     return 0 if all(tables_right) else 1
 

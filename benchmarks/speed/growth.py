@@ -34,6 +34,7 @@ JOBS = {  # how each is laid out, and its smaller size
     "more-pages": (documents.long_document, 500),
     "many-runs": (systems.many_runs, 1_000),
     "all-missing": (tables.all_missing, 30_000),
+    "all-unpaid": (tables.all_unpaid, 30_000),
     "all-wrong": (tables.all_wrong, 30_000),
     "all-sound": (tables.all_sound, 30_000),
     "all-slipped": (tables.all_slipped, 30_000),

@@ -74,6 +74,11 @@ def all_missing(folder, size):
     yield _with_reports(_import(folder, size, [], [("missing", key(n)) for n in range(size)]))
 
 
+def all_unpaid(folder, size):
+    missing = [("missing", key(n)) for n in range(size)]
+    yield _with_reports(_import(folder, size, [], missing, irreversible=True))
+
+
 def all_wrong(folder, size):
     written = (row(n, memo="typo") for n in shuffled(size))
     yield _with_reports(_import(folder, size, written, [("wrong", key(n)) for n in range(size)]))

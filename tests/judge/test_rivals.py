@@ -1,6 +1,7 @@
 """Many items that differ only in a bound are paired by order, and what needs every comparison is refused."""
 
 import random
+from contextlib import nullcontext
 
 import pytest
 from msgspec.structs import replace
@@ -25,8 +26,8 @@ def table(amounts):
     return "id,kind,amount\n" + "".join(f"k{number},a,{amount}\n" for number, amount in enumerate(amounts))
 
 
-def begin(folder, effects, limits, before=()):
-    (folder / "want.csv").write_text(table(AMOUNTS))
+def begin(folder, effects, limits, before=(), wanted=AMOUNTS):
+    (folder / "want.csv").write_text(table(wanted))
     (folder / "log.csv").write_text(table(before))
     contract = {
         "sources": {"log": {"type": "table", "path": folder / "log.csv", "key": "id"}},
@@ -130,6 +131,8 @@ def test_the_matching_is_a_maximum_one(seed):
     "effect",
     [
         {"create": "log", "match": {"kind": "{kind}", "amount": {"not": "{amount}"}}},
+        {"create": "log", **SHARED, "count": {"min": 1}},
+        {"update": "log", **SHARED, "with": {"amount": {"min": "1{amount}"}}, "count": {"min": 1}},
         {"delete": "log", "match": {"amount": {"near": "{amount}", "within": "50%"}}},
     ],
 )
@@ -139,3 +142,17 @@ def test_too_many_comparisons_are_refused_at_begin(tmp_path, effect):
         begin(tmp_path, [effect], limits, before=AMOUNTS)
     with_id = effect | {"match": effect["match"] | {"id": "{id}"}}
     assert begin(tmp_path, [with_id], limits, before=AMOUNTS).verify().to_dict()["state"] == "partial"
+
+
+@pytest.mark.parametrize(("other_kind", "is_refused"), [("a", True), ("b", False)])
+def test_bounds_are_refused_if_another_effect_may_want_the_same_records(tmp_path, other_kind, is_refused):
+    other = {"create": "log", "match": {"kind": other_kind, "id": "other {id}"}}
+    with pytest.raises(reread.ContractError, match="about 144 times") if is_refused else nullcontext():
+        run = begin(tmp_path, [{"create": "log", **SHARED}, other], replace(RANKED, comparisons=100))
+        assert run.verify().state == "partial"
+
+
+def test_bounds_that_are_times_of_day_are_refused(tmp_path):
+    effect = {"create": "log", "match": {"kind": "a"}, "with": {"amount": {"min": "10:{amount}"}}}
+    with pytest.raises(reread.ContractError, match="about 144 times"):
+        begin(tmp_path, [effect], replace(RANKED, comparisons=100), wanted=range(10, 22))

@@ -13,6 +13,7 @@ from reread.model.values.word_changes import word_changes, word_difference
         ("One. Two.", "One.", "One. [- Two.]"),
         ("DRAFT report", "report", "[- DRAFT] report"),
         ("a b", "a  b", "a[␣ → ␣␣]b"),
+        ("a b", "a\xa0b", "a[␣ → <U+00A0>]b"),
     ],
 )
 def test_a_difference_is_shown_among_its_words(before, now, shown):

@@ -2,10 +2,9 @@
 
 import contextlib
 import csv
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
-from reread.formats.batching import in_batches
 from reread.formats.decoding import lines_of, text_blocks
 from reread.formats.dialect import Dialect, find_dialect
 from reread.formats.header import SEARCHED_ROWS, column_names, count_named, is_empty, record_above, used_width
@@ -14,8 +13,8 @@ from reread.formats.tidy import count_tidy_rows, tidy_batches
 from reread.formats.titles import title_batch, title_lines
 from reread.model.errors import ReadError
 from reread.model.phrases import say
-from reread.model.tables import Gap, Piece, Shape
-from reread.model.values.types import Record
+from reread.model.tables import Batch, Gap, Piece, Shape
+from reread.model.values.types import records_of
 
 _SAMPLE_LINES = 10 * SEARCHED_ROWS  # A row may span several lines.
 
@@ -52,7 +51,9 @@ def read_delimited(file: OpenFile) -> Iterator[Piece]:
             )
         )
     rows = _Rows(file, dialect)
-    yield from in_batches(_records(rows, columns), limits=file.limits)
+    cells = _cells(rows, len(columns))
+    while batch := list(islice(cells, file.limits.batch_records)):
+        yield Batch(records_of(columns, batch))
     if rows.gap:
         yield rows.gap
 
@@ -100,15 +101,16 @@ def _widest_row(file: OpenFile, dialect: Dialect) -> int:
     return width
 
 
-def _records(rows: "_Rows", columns: tuple[str, ...]) -> Iterator[Record]:
-    width = len(columns)
+def _cells(rows: "_Rows", width: int) -> Iterator[Sequence[str | None]]:
+    """The cells of each row that is not empty."""
     for row in rows:
         if not "".join(row).strip():
             continue
         if len(row) > width and not is_empty(row[width:]):
             raise ReadError(say("it changed while it was read"), transient=True)
-        row += [""] * (width - len(row))
-        yield {name: cell or None for name, cell in zip(columns, row, strict=False)}
+        if len(row) != width:
+            row = (row + [""] * width)[:width]
+        yield row if all(row) else [cell or None for cell in row]
 
 
 class _Rows:

@@ -62,11 +62,13 @@ def _among_written_records(items: EffectItems, most: int) -> int:
 
 def _unordered_bounds(items: EffectItems) -> set[str]:
     """The fields whose `min` or `max` neither narrows a search nor lets the items be paired in order."""
-    first = next(items.by_row())
+    assert items.rows is not None
+    (table, view), count = items.rows, items.effect.count
+    first = items.case.sealed.bindings(next(table.scan()), view)
     rivals = [other for other in items.on_same_table if other is not items and _may_compete(items, other)]
-    is_paired_in_order = first.count.min == first.count.max and not rivals
+    is_paired_in_order = isinstance(count, Count) and count.min == count.max and not rivals
     unordered = set()
-    for name, bounds in first.bindings.clues(items.with_, items.effect.match).bounds:
+    for name, bounds in first.clues(items.with_, items.effect.match).bounds:
         has_both_ends = len({bound.is_min for bound in bounds}) == 2
         is_time_of_day = ends_of(bounds) is None and any(time_of_day(bound.value) for bound in bounds)
         if is_time_of_day or not (has_both_ends or is_paired_in_order):

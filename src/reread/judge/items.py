@@ -24,6 +24,7 @@ from reread.judge.matching.bindings import (
 from reread.judge.matching.conditions import meets
 from reread.judge.matching.index import Index
 from reread.judge.prefiltered import FilteredItems, RowNumbers
+from reread.judge.twin_rows import choose_among_twins
 from reread.judge.watched_table import WatchedTable, has_attendees
 from reread.model.findings import REQUIRED, Difference, label_of
 from reread.model.phrases import Phrase, say
@@ -208,7 +209,7 @@ class EffectItems(EffectTerms):
             if doubt is not None:
                 item.set_outcome("unknown", doubt.why)
         if self.effect.verb == "delete":
-            self._choose_among_twins(items)
+            choose_among_twins(self, [item.targets for item in items], self._targets_of_earlier_deletions)
         return self._one_item_per_target(items) if self.effect.count == "all" else items
 
     @property
@@ -346,29 +347,10 @@ class EffectItems(EffectTerms):
                 doubt = answer
         return targets, doubt
 
-    def _choose_among_twins(self, items: list[Item]) -> None:
-        """No `match` can tell identical rows of a file apart, so `count` says how many of them go."""
-        table, count = self.table, self.effect.count
-        has_rows = table.is_tab or (table.source.traits.single_file and not table.traits.in_order)
-        if not has_rows or self.effect.repair or not isinstance(count, Count) or not count.max:
-            return
-        sharers = Counter(id(item.targets) for item in items)
-        lists = {id(item.targets): item.targets for item in items if len(item.targets) > count.max}
-        if not lists:
-            return
+    def _targets_of_earlier_deletions(self) -> set[Pair]:
         earlier = self.on_same_table[: self.on_same_table.index(self)]
         deletions = (item for other in earlier if other.effect.verb == "delete" for item in other.all)
-        taken = {pair for item in deletions for pair in item.targets}
-        row_number = list(map(table.view.steps, table.key)) if table.shape.positional else []
-        for identity, targets in lists.items():
-            free = [pair for pair in reversed(targets) if pair not in taken]
-            least, most = count.min * sharers[identity], count.max * sharers[identity]
-            contents = {table.comparison.content(pair.old or {}, row_number) for pair in targets}
-            if len(targets) > most and len(free) >= least and len(contents) == 1:
-                gone = sum(pair.new is None for pair in free)
-                free.sort(key=lambda pair: pair.new is not None)
-                targets[:] = free[: max(least, min(gone, most))]
-                taken.update(targets)
+        return {pair for item in deletions for pair in item.targets}
 
     def _one_item_per_target(self, row_items: list[Item]) -> list[Item]:
         """Under `count: all`, each matching record is an item. Without `each`, it is its own row too."""

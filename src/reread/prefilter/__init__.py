@@ -16,7 +16,8 @@ The steps, in order:
 
 1. `table_groups` chooses the tables that are worth filtering.
 2. `equalities` finds the conditions of each effect that are simple equalities.
-3. `row_hashes` reduces each record and item to a few hashes, with the SQL for one value in `cells`.
+3. `row_hashes` reduces each record and item to a few hashes, with the SQL in `scan`, `cells` and
+   `field_hashes`.
 4. `joins` pairs each record with its baseline, and gives each item the values of its refs.
 5. `select_rows` selects the records and items that the judge must see.
 6. `sightings` notes the irreversible items that are set aside, for the run's history.

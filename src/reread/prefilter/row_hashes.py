@@ -22,21 +22,17 @@ Only records have these:
 A value that comes from a `ref` is not in an item's row. Its part of a hash is added in `joins`, by xor.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
 
 from reread.contract.model import Ref
 from reread.judge.effects.moves import COPY_MARK, free_fields
 from reread.judge.effects.typed_as_text import column_type, required_types
 from reread.judge.watched_table import WatchedTable
 from reread.prefilter.cells import (
-    MARK,
     NESTED,
     NULL,
     RESPELLED_TYPES,
-    SEPARATOR,
     Cell,
     Looseness,
     bucket_hash,
@@ -54,13 +50,20 @@ from reread.prefilter.equalities import (
     plan_effect,
     view_for_buckets,
 )
+from reread.prefilter.field_hashes import (
+    HashParts,
+    exact_hash_of,
+    hash_parts,
+    identity_hash_of,
+    in_order_of_fields,
+    null_if,
+)
 from reread.prefilter.operator_columns import OperatorColumns
 from reread.prefilter.scan import Scan
 from reread.prefilter.table_groups import CannotFilterError, TableGroup, makes_records
 from reread.query.table_scan import literal
 
 _MOST_FIELDS = 500
-_REF_LABEL = f"{MARK} || 'ref'"  # No value has this exact form.
 NO_HASH = f"case when false then {exact_hash([])} end"  # It is null, and has the type of a hash.
 
 
@@ -76,17 +79,6 @@ class HashedRows:
     ref_parts: dict[str, str] = field(default_factory=dict)  # For items: what refs will add to a column.
     has_irregular_rows: bool = False
     buckets_differ: bool = False  # For items: `begin` found that no two share a `match_bucket`.
-
-
-class _HashParts(NamedTuple):
-    """A hash in two parts: of the values in an item's row, and of those that come from its refs."""
-
-    from_row: str
-    from_refs: str | None = None
-
-    @property
-    def combined(self) -> str:
-        return f"xor({self.from_row}, {self.from_refs})" if self.from_refs else self.from_row
 
 
 class RowHashes:
@@ -237,7 +229,7 @@ class RowHashes:
         if plan.verb == "update" and not at_begin:
             fields, rounds = [equality.field for equality in plan.with_], plan.table.comparison.rounds
             operators.require_change(
-                *(_identity_hash_of(side.scan, fields, judge_rounds=rounds) for side in (old, new))
+                *(identity_hash_of(side.scan, fields, judge_rounds=rounds) for side in (old, new))
             )
         old.columns |= operators.of_old
         new.columns |= operators.of_new
@@ -288,9 +280,9 @@ class RowHashes:
             for side, cell, buckets in zip(sides, found, record_buckets, strict=True):
                 self._measure_looseness(equality, side, cell)
                 buckets.append(cell.bucket(looseness))
-        self._add_to_items(plan, column, _hash_parts(equalities, item_buckets, bucket_hash))
+        self._add_to_items(plan, column, hash_parts(equalities, item_buckets, bucket_hash))
         for side, buckets in zip(sides, record_buckets, strict=True):
-            side.columns[f"{column}_{plan.number}"] = _hash_parts(equalities, buckets, bucket_hash).combined
+            side.columns[f"{column}_{plan.number}"] = hash_parts(equalities, buckets, bucket_hash).combined
 
     def _measure_looseness(self, equality: Equality, hashed: HashedRows, cell: Cell) -> None:
         assumed = self._looseness[equality]
@@ -307,7 +299,7 @@ class RowHashes:
     ) -> None:
         # A field is hashed once, though `with: row` names again the one that `match` does.
         by_forms: dict[tuple[str, str], Equality] = {}
-        for equality in _in_order_of_fields(plan.table, equalities):
+        for equality in in_order_of_fields(plan.table, equalities):
             if forms := exact_forms(self._expected(equality), side.scan.cell(equality.field)):
                 by_forms[forms] = equality
             else:
@@ -319,14 +311,14 @@ class RowHashes:
         # Other hashes are combined by xor, and need a salt.
         is_line = column == "expected_hash" and plan.rows.is_whole_line(wanted_forms) and not plan.refs
         hash_of = line_hash if is_line else partial(exact_hash, salt=column)
-        expected = _hash_parts(distinct, wanted_forms, hash_of)
-        found = _hash_parts(distinct, [form for _, form in by_forms], hash_of)
+        expected = hash_parts(distinct, wanted_forms, hash_of)
+        found = hash_parts(distinct, [form for _, form in by_forms], hash_of)
         from_refs = expected.from_refs
         if from_refs:  # An id that the parent's record lacks equals nothing.
             ids = (self._expected(equality).exact_form() for equality in equalities if equality.ref)
-            from_refs = _null_if(" or ".join(f"{form} is null" for form in ids), from_refs)
+            from_refs = null_if(" or ".join(f"{form} is null" for form in ids), from_refs)
         self._add_to_items(
-            plan, column, _HashParts(_null_if(plan.rows.irregular, expected.from_row), from_refs)
+            plan, column, HashParts(null_if(plan.rows.irregular, expected.from_row), from_refs)
         )
         side.columns[f"{column}_{plan.number}"] = found.combined
 
@@ -352,9 +344,9 @@ class RowHashes:
         written = [name for name in fields if name in may_change & required]
         rest = [name for name in fields if name not in may_change]
         for side in self.records[table]:
-            identity = _identity_hash_of(side.scan, written, judge_rounds=table.comparison.rounds)
+            identity = identity_hash_of(side.scan, written, judge_rounds=table.comparison.rounds)
             side.columns[f"written_identity_{plan.number}"] = identity
-            side.columns[f"rest_hash_{plan.number}"] = _exact_hash_of(side.scan, rest)
+            side.columns[f"rest_hash_{plan.number}"] = exact_hash_of(side.scan, rest)
 
     def _add_rest_of_move(self, plan: EffectPlan) -> None:
         table, steps = plan.table, plan.table.view.steps
@@ -363,8 +355,8 @@ class RowHashes:
         rest = [name for name in self._compared_fields(table) if name not in may_change]
         one_spelling = [name for name in rest if table.view.column(name).type not in RESPELLED_TYPES]
         for side in self.records[table]:
-            exact = side.columns[f"rest_hash_{plan.number}"] = _exact_hash_of(side.scan, rest)
-            identity = _identity_hash_of(side.scan, one_spelling, judge_rounds=False)
+            exact = side.columns[f"rest_hash_{plan.number}"] = exact_hash_of(side.scan, rest)
+            identity = identity_hash_of(side.scan, one_spelling, judge_rounds=False)
             side.columns[f"rest_identity_{plan.number}"] = f"coalesce({identity}, {exact})"
 
     def _require_operation_id(self, plan: EffectPlan, operation_field: str) -> None:
@@ -384,7 +376,7 @@ class RowHashes:
             older = old.scan.cell(operation_field).exact_form()
             old.columns["irregular"] += f" or coalesce(contains({older}, {operation_id}), false)"
 
-    def _add_to_items(self, plan: EffectPlan, column: str, parts: _HashParts) -> None:
+    def _add_to_items(self, plan: EffectPlan, column: str, parts: HashParts) -> None:
         self.items[plan].columns[column] = parts.from_row
         if parts.from_refs:
             self.items[plan].ref_parts[column] = parts.from_refs
@@ -400,39 +392,3 @@ class RowHashes:
         parents.columns |= {f"{name}_text": cell.text, f"{name}_json": cell.json}
         json = NULL if cell.json == NULL else f"{name}_json"
         return Cell(f"{name}_text", json, cell.column, cell.sample, cell.never_empty)
-
-
-def _in_order_of_fields(table: WatchedTable, equalities: list[Equality]) -> list[Equality]:
-    """All the cells of a row in their own order are the quickest to hash."""
-    places = {name: place for place, name in enumerate(table.view.fields)}
-    return sorted(
-        equalities, key=lambda equality: places.get(table.view.steps(equality.field)[0], len(places))
-    )
-
-
-def _hash_parts(
-    equalities: list[Equality], values: list[str], hash_of: Callable[[list[str]], str]
-) -> _HashParts:
-    """Hash one value for each equality. The part from refs is labelled, so that xor cannot cancel the two."""
-    from_row = [value for equality, value in zip(equalities, values, strict=True) if not equality.ref]
-    from_refs = [value for equality, value in zip(equalities, values, strict=True) if equality.ref]
-    return _HashParts(hash_of(from_row), hash_of([_REF_LABEL, *from_refs]) if from_refs else None)
-
-
-def _exact_hash_of(scan: Scan, fields: list[str]) -> str:
-    return exact_hash([scan.cell(name).exact_form() for name in fields])
-
-
-def _identity_hash_of(scan: Scan, fields: list[str], *, judge_rounds: bool) -> str:
-    """A hash that differs only if one of the fields has changed. It is null where SQL cannot tell."""
-    identities = []
-    for cell in map(scan.cell, fields):
-        # In a workbook, the judge overlooks a difference in the 15th digit.
-        rounded = f"({scan.rounded} or length({cell.json}) > 15)" if judge_rounds else scan.rounded
-        identities.append(cell.identity(rounded))
-    joined = f" || {SEPARATOR} || ".join(identities or ["''"])
-    return f"nullif(hash({joined}), hash({NULL}))"
-
-
-def _null_if(condition: str, value: str) -> str:
-    return value if condition == "false" else f"case when not ({condition}) then {value} end"

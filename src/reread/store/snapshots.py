@@ -18,6 +18,7 @@ from reread.model.secrets.redaction import Redactor
 from reread.model.tables import Gap, Question, Shape, Table, TableFile
 from reread.model.values.codec import decode, decode_records, encode, encode_records
 from reread.model.values.csv_lines import Lines, parse_lines
+from reread.model.values.records_by_column import fields_of
 from reread.model.values.types import Record
 from reread.store.blobs import Blobs, get, put
 from reread.store.folders import too_new
@@ -100,10 +101,7 @@ class TableWriter:
                 self._writer.write(redactor.records(records, lines))
         self._count += len(records)
         if shape.columns is None:
-            known = self._fields.keys()
-            for record in records:
-                if not record.keys() <= known:
-                    self._fields.update(dict.fromkeys(record))
+            self._fields |= fields_of(records)
 
     def _was_stored(self, data: bytes) -> bool:
         """Whether the last read stored these very lines.

@@ -12,6 +12,7 @@ from reread.model.values.codec import decode_records, encode_records
 from reread.model.values.columns import LITERAL, Column
 from reread.model.values.csv_lines import Lines, parse_lines, spell_lines
 from reread.model.values.equality import equal
+from reread.model.values.records_by_column import ColumnValues, RecordsByColumn, by_column
 from reread.model.values.types import Secret
 
 SALT = b"s" * 16
@@ -131,6 +132,15 @@ def test_a_message_loses_them_too():
     assert said == f"cannot reach postgresql://app:{MASK}@db, nor https://a.test/?sig={MASK}"
 
 
+@pytest.mark.parametrize(
+    "record", [{"setting": "password", "value": S}, {f"token={S}": 1}, {"a": [f"token={S}"]}]
+)
+def test_many_records_lose_the_secret_that_one_would(record):
+    redactor, records = Redactor((), masker=Masker(SALT)).for_raw(), by_column([record] * 500)
+    assert isinstance(records, RecordsByColumn)
+    assert S.encode() not in redactor.records(records, encode_records(records))
+
+
 def test_the_quick_search_of_stored_bytes_misses_nothing():
     """Else one text would be masked in a small file and not in a large one."""
     draw, redactor = random.Random(1), Redactor((), masker=Masker(SALT, ['k"ey-12345'])).for_raw()
@@ -145,6 +155,8 @@ def test_the_quick_search_of_stored_bytes_misses_nothing():
     for text in texts:
         records, wanted = [{"a": "1", "b": text}], [{"a": "1", "b": redactor.value(text)}]
         assert decode_records(redactor.json(encode_records(records))) == wanted
+        in_column = RecordsByColumn({"a": ColumnValues(["1"], {str}), "b": ColumnValues([text], {str})})
+        assert decode_records(redactor.records(in_column, encode_records(in_column))) == wanted
         if "\n" not in text:
             lines = redactor.lines(Lines(spell_lines(records, ","), ("a", "b"), ","))
             assert parse_lines([lines], ("a", "b"), ",") == wanted

@@ -87,5 +87,5 @@ def test_times_are_stored_alike_by_column_and_by_record(zone):
     times = [
         dt.datetime(year, 2, 3, 4, 5, 6, micro, zone) for year in (7, 2026) for micro in (0, 10, 120_000)
     ]
-    records = [{"at": time, "zone": "Z"} for time in times]
+    records = [{"at": time, "zone": "Z"} for time in times] * 40
     assert encode_records(by_column(records)) == encode_records(records)

@@ -123,9 +123,13 @@ def _group_run(
     *,
     too_low: bool,
 ) -> tuple[Finding, list[Finding]]:
-    """The finding of one run, and the loaded ones that it stands for, which leave `ungrouped` and `new_rows`."""
+    """The finding of one run, and the loaded ones that it stands for.
+
+    Those leave `ungrouped` and `new_rows`.
+    """
     start, end = run[0], run[-1]
-    assert isinstance(start, Item) and isinstance(end, Item)
+    assert isinstance(start, Item)  # Slipped rows lie between slices that stay loaded.
+    assert isinstance(end, Item)
     members = run[1:] if too_low else run[:0:-1]
     wrong = {item: ungrouped.pop(item) for item in members if isinstance(item, Item) and item in ungrouped}
     slipped = [rows for rows in members if isinstance(rows, SlippedRows)]

@@ -33,14 +33,12 @@ def grade_record(item: Item, pair: Pair) -> Grade | None:
     is_near_miss = matched is False
     if is_near_miss and (matched := item.nearly_matches(record)) is False:
         return None
-    owned = True
-    if table.spec.operation_field:
-        if (unreadable := table.unreadable_operation(record)) is not None:
-            return Grade("maybe", unreadable.why)
-        operation_id = item.case.operation_id
-        owned = table.is_from_operation(record, operation_id)
-        if not owned and operation_id is not None and table.is_from_other_operation(record, operation_id):
-            return None
+    field, operation_id = table.spec.operation_field, item.case.operation_id
+    if field and (unreadable := table.unreadable_operation(record)) is not None:
+        return Grade("maybe", unreadable.why)
+    owned = not field or table.is_from_operation(record, operation_id)
+    if not owned and operation_id is not None and table.is_from_other_operation(record, operation_id):
+        return None
     if isinstance(matched, Unsure):
         return Grade("maybe", matched.why)
     content = WRONG if is_near_miss else _grade_content(item, pair)

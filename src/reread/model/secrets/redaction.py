@@ -4,7 +4,6 @@ import base64
 import datetime as dt
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from copy import copy
 from decimal import Decimal
 from typing import Any
@@ -79,13 +78,8 @@ class Redactor:
 
     def records(self, records: Sequence[Record], lines: bytes) -> bytes:
         """`json` for records that are at hand. In columns, their texts alone are far less to search."""
-        if self.masker and isinstance(records, RecordsByColumn) and records.types <= _SCALARS:
-            names = tuple(records.columns)
-            texts = [column.values for column in records.columns.values() if str in column.types]
-            if not labelled_fields(names):
-                with suppress(UnicodeEncodeError):
-                    if not self.masker.suspect_lines(msgspec.json.encode([names, texts]) + b"\n"):
-                        return lines
+        if self.masker and isinstance(records, RecordsByColumn) and _holds_no_secret(records, self.masker):
+            return lines
         return self.json(lines)
 
     def lines(self, lines: Lines) -> bytes:
@@ -140,6 +134,17 @@ def without_secrets(text: str) -> str:
             parts += [text[at:start], MASK]
             at = end
     return "".join([*parts, text[at:]])
+
+
+def _holds_no_secret(records: RecordsByColumn, masker: Masker) -> bool:
+    names = tuple(records.columns)
+    if not records.types <= _SCALARS or labelled_fields(names):
+        return False
+    texts = [names, *(column.values for column in records.columns.values() if str in column.types)]
+    try:
+        return not any(masker.suspect_lines(msgspec.json.Encoder().encode_lines(each)) for each in texts)
+    except UnicodeEncodeError:
+        return False
 
 
 def _with_lines_rewritten(

@@ -83,14 +83,18 @@ class Column(Struct, frozen=True, kw_only=True, eq=False, dict=True):
                     example="2026-04-03" if is_date else "1234.5",
                 )
             )
-        option = "type: date, order: dmy" if is_date else 'type: number, decimal: ","'
+        option, other = (
+            ("date, order: dmy", "order: mdy") if is_date else ('number, decimal: "."', 'decimal: ","')
+        )
         return Unsure(
             say(
-                "{text} in column {column} of {table} can be read two ways: declare it, as in {option}",
+                "{text} in column {column} of {table} can be read two ways: declare it, as in {option}, or "
+                "with {other}",
                 text=text,
                 column=self.name,
                 table=self.table,
-                option=f"columns: {{{self.name}: {{{option}}}}}",
+                option=f"columns: {{{self.name}: {{type: {option}}}}}",
+                other=other,
             )
         )
 

@@ -2,22 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import Any, NamedTuple
 
 from reread.model.values.types import Record, Value, records_of
+
+_FEWEST = 200  # Fewer records would not repay the making of a type for their fields.
 
 
 class ColumnValues(NamedTuple):
     values: Sequence[Value]
     types: set[type]  # at least the type of each value
-
-
-def by_column(records: Sequence[Record]) -> Sequence[Record]:
-    """The records as columns, which are quicker to store, if they all have the same fields."""
-    if len(names := set(map(tuple, records))) != 1 or not records[0]:
-        return records
-    columns = zip(names.pop(), zip(*map(dict.values, records), strict=True), strict=True)
-    return RecordsByColumn({name: ColumnValues(values, set(map(type, values))) for name, values in columns})
 
 
 class RecordsByColumn(Sequence[Record]):
@@ -40,3 +35,22 @@ class RecordsByColumn(Sequence[Record]):
     def _records(self) -> list[Record]:
         rows = zip(*(column.values for column in self.columns.values()), strict=True)
         return records_of(list(self.columns), rows)
+
+
+def by_column(records: Sequence[Record]) -> Sequence[Record]:
+    """The records as columns, which are quicker to store, if they are many and have the same fields."""
+    if type(records) is not list or len(records) < _FEWEST or set(map(type, records)) != {dict}:
+        return records
+    names, *other_names = set(map(tuple, records))
+    if other_names or set(map(type, names)) != {str}:
+        return records
+    values = list(chain.from_iterable(map(dict.values, records)))
+    columns = {name: values[place :: len(names)] for place, name in enumerate(names)}
+    return RecordsByColumn({name: ColumnValues(each, set(map(type, each))) for name, each in columns.items()})
+
+
+def fields_of(records: Sequence[Record]) -> dict[str, None]:
+    """Every field that some record has, as an ordered set."""
+    return dict.fromkeys(
+        records.columns if isinstance(records, RecordsByColumn) else chain.from_iterable(records)
+    )

@@ -14,6 +14,7 @@ _WORD = rf"{_LETTERS}(?:(?:(?<=\d)[.,](?=\d)|['\u2019]){_LETTERS})*|\S"
 _MOST_COMPARED = 40_000  # Comparing two stretches of words takes as long as the product of their lengths.
 _DEEPEST = 8
 _CONTEXT = 30  # characters on each side of a change
+_SPACES = {" ": "␣", "\n": "↵", "\t": "⇥"}
 _LONGEST_SHOWN = 160  # characters of what was lost or added in one place
 _MOST_SHOWN = 6
 
@@ -66,7 +67,9 @@ def word_difference(before: str, now: str) -> str:
 
 
 def _shown(words: str) -> str:
-    return "␣" * min(len(words), 9) if words.isspace() else _cut(words, *[_LONGEST_SHOWN // 2] * 2)
+    if words.isspace():  # A no-break space or a tab would look like the space that it replaced.
+        return "".join(_SPACES.get(space, f"<U+{ord(space):04X}>") for space in words[:9])
+    return _cut(words, *[_LONGEST_SHOWN // 2] * 2)
 
 
 def _cut(text: str, head: int, tail: int) -> str:

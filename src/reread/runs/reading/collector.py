@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import chain
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -19,7 +18,7 @@ from reread.model.secrets.redaction import Redactor
 from reread.model.tables import Batch, Gap, Piece, Shape, Table, key_digest
 from reread.model.values.csv_lines import Lines
 from reread.model.values.fields import reach, steps_to
-from reread.model.values.records_by_column import RecordsByColumn
+from reread.model.values.records_by_column import RecordsByColumn, by_column, fields_of
 from reread.model.values.types import Record, result_of, types_in_records
 from reread.sources.base import check_shape
 from reread.store.blobs import Blobs
@@ -94,13 +93,14 @@ class Collector(Struct):
                 shape = self.shapes[piece.table]
                 # In a raw record a marker is a copy, and would be masked again.
                 hiding = replace(self, redactor=self.redactor.for_raw(False)) if piece.known else self
-                writers[piece.table].add(hiding.hidden(shape, piece.records), shape, hiding.redactor)
+                records = hiding.hidden(shape, by_column(piece.records))
+                writers[piece.table].add(records, shape, hiding.redactor)
                 count += len(piece.records)
                 self.on_count(count)
 
     def hidden(self, shape: Shape, records: Sequence[Record]) -> Sequence[Record]:
         """The records with their secret fields hidden. The redactor masks their texts as they are stored."""
-        fields = shape.columns or dict.fromkeys(chain.from_iterable(records))
+        fields = shape.columns or fields_of(records)
         hider = self._hider(shape, fields)
         self._note_keys_that_entered(shape, records, hider)
         if shape.traits.grid and hider.by_value:

@@ -4,7 +4,7 @@ import marshal
 import os
 import subprocess
 import sys
-from collections.abc import Generator, Sequence
+from collections.abc import Generator
 from contextlib import ExitStack, suppress
 from typing import Any
 
@@ -16,7 +16,7 @@ _MOST_WORKERS = 4
 _PATHS_AT_ONCE = 250
 
 
-def hashed_by_workers(paths: Sequence[str], limits: Limits) -> Generator[HashedFile | None, None, None]:
+def hashed_by_workers(paths: list[str], limits: Limits) -> Generator[HashedFile | None, None, None]:
     """What the workers found of each file. None leaves it to the caller, as does a worker that fails."""
     count = min(len(paths) // limits.files_per_worker, os.cpu_count() or 1, _MOST_WORKERS)
     lists = [paths[start : start + _PATHS_AT_ONCE] for start in range(0, len(paths), _PATHS_AT_ONCE)]
@@ -27,7 +27,7 @@ def hashed_by_workers(paths: Sequence[str], limits: Limits) -> Generator[HashedF
             yield from [answer and HashedFile(*answer) for answer in answers]
 
 
-def _start(lists: Sequence[Sequence[str]], stack: ExitStack) -> "subprocess.Popen[bytes] | None":
+def _start(lists: list[list[str]], stack: ExitStack) -> "subprocess.Popen[bytes] | None":
     with suppress(OSError):
         worker = subprocess.Popen(
             [sys.executable, "-I", "-S", hash_worker.__file__, str(BIG_BYTES)],

@@ -18,7 +18,6 @@ from reread.model.errors import ReadError
 from reread.model.phrases import say
 from reread.model.tables import MAIN, Batch, ColumnType, Gap, Piece, Shape
 from reread.model.traits import SourceTraits
-from reread.model.values.records_by_column import by_column
 from reread.model.values.types import Record
 from reread.sources.access import ACCESS, ACCESS_TABLE, ACCOUNT, access_of, when_saved
 from reread.sources.base import Source
@@ -281,7 +280,7 @@ class _FolderReader:
         on_disk = [self._tree.on_disk(path) if listing.entries[path][0] == "file" else "" for path in paths]
         with closing(hashed_by_workers(on_disk, request.limits)) as files:
             for path, place, hashed in zip(paths, on_disk, files, strict=True):
-                yield hashed and self._reader.record_of(hashed, place, path)
+                yield self._reader.record_of(hashed, place, path) if hashed else None
 
     def _content_bytes(self, record: Record) -> int:
         size = record["size"]
@@ -289,5 +288,4 @@ class _FolderReader:
 
     def _release_records(self) -> Iterator[Batch]:
         records, self._held_records = self._held_records, {}
-        batches = in_batches(map(records.__getitem__, sorted(records)), MAIN, self._request.limits)
-        return (Batch(by_column(batch.records)) for batch in batches)
+        return in_batches(map(records.__getitem__, sorted(records)), MAIN, self._request.limits)

@@ -196,6 +196,7 @@ def test_output_overwrites_only_when_asked(desk):
     assert desk.command("record", OP, "--output", "record.html", "--force").code == 0
     assert mine.read_text("utf-8").startswith("<!doctype html>")
     assert [desk.command("record", OP, "--output", each).code for each in ("no/r.md", "papers")] == [2, 2]
+    assert desk.command("record", OP, "--output", "-").out.startswith("# ")
 
 
 @pytest.mark.parametrize("choice", [{"format": "pdf"}, {"lang": "xx"}])

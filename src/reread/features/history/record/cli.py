@@ -21,7 +21,12 @@ _BY_SUFFIX = {".html": "html", ".htm": "html", ".json": "json", ".xml": "junit"}
     type=click.Choice(["md", "html", "json", "junit"]),
     help="By default what the name of --output says, or else md.",
 )
-@click.option("--output", metavar="FILE", type=click.Path(path_type=Path), help="Write to this new file.")
+@click.option(
+    "--output",
+    metavar="FILE",
+    type=click.Path(path_type=Path, allow_dash=True),
+    help="The file to write, or - for standard output.",
+)
 @click.option("--force", is_flag=True, help="Replace the file of --output if it is there.")
 @options.json_flag
 def record(operation_id: str, format_: str | None, output: Path | None, force: bool, as_json: bool) -> int:
@@ -36,6 +41,7 @@ def record(operation_id: str, format_: str | None, output: Path | None, force: b
 
     if as_json and format_ not in (None, "json"):
         raise usage_error(say("give --json or --format, not both."))
+    output = None if output == Path("-") else output
     if output is not None:
         check_free(output, force)
         format_ = format_ or _BY_SUFFIX.get(output.suffix.lower())

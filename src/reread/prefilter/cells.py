@@ -287,8 +287,12 @@ def _is_stored_moment(stored: str) -> str:
 
 
 def _stored_moment(stored: str) -> str:
-    iso_text = f"""split_part({stored}, '"', 6)"""
-    return f"case when {_is_stored_moment(stored)} then {_plain_moment(iso_text)} end"
+    """Most are days from the year 1000 on, which need none of the patterns."""
+    iso_text, start = f"""split_part({stored}, '"', 6)""", f'{{"{TAG}":["date","'
+    is_day = f"starts_with({stored}, '{start}') and not starts_with({stored}, '{start}0')"
+    day = f"try_cast(substring({stored}, {len(start) + 1}, 10) as timestamp)"
+    return f"""case when {is_day} then '@' || epoch_us({day})
+        when {_is_stored_moment(stored)} then {_plain_moment(iso_text)} end"""
 
 
 def _boolean_in(text: str, words: Mapping[str, bool]) -> str:

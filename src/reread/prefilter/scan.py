@@ -32,6 +32,10 @@ _LONG_NUMBER = (
 # In a line: a character that exact forms use as a mark, a null character, at which DuckDB's
 # `nfc_normalize` cuts text short, or a value that only the judge can compare.
 _IRREGULAR_VALUE = r'\\u00(00|1[ef])|"[$]reread":\["(unreadable|bytes|mapping)"'
+_SIGNS_OF_IRREGULAR_VALUE = (
+    "\\",
+    *(f'$reread":["{initial}' for initial in "ubm"),
+)  # Far quicker to look for.
 # As the JSON of a value: one that certainly holds no number.
 _WITHOUT_NUMBERS = r'^([tf]|[{]"[$]reread":\["(date|datetime|time|secret)")'
 _OTHER_ZERO = "-0|-?0([.]0+|[eE].*)"
@@ -131,9 +135,10 @@ class Scan:
             may_hold_number = f"coalesce(not regexp_matches({parsed}, {literal(_WITHOUT_NUMBERS)}), false)"
             inexact.append(f"{exact} is null and {may_hold_number}")
         cells.append(f"case when has_long_number then {' or '.join(inexact)} else false end as rounded")
+        has_sign = " or ".join(f"contains(line, {literal(sign)})" for sign in _SIGNS_OF_IRREGULAR_VALUE)
         lines = f"""select *,
             regexp_matches(line, {literal(_LONG_NUMBER)}) as has_long_number,
-            case when contains(line, '\\') or contains(line, '$')
+            case when {has_sign}
                 then regexp_matches(line, {literal(_IRREGULAR_VALUE)}) else false end as has_irregular_value
             from {json_fields(file, self._json_positions or ["_"], self._limits)}"""
         return f"(select {', '.join(cells)} from (select {', '.join(extracted)} from ({lines})))"

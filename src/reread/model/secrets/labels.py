@@ -68,6 +68,8 @@ def places_of_labels(data: bytes, columns: Iterable[str] | None) -> Iterator[int
     """Yield an offset in each line that may hold such a label. `columns` is None for JSON Lines."""
     if columns is not None and not labelled_fields(tuple(columns)):
         return
+    if columns is None and b":" not in data:
+        return
     data = data.lower()
     if columns is None and b'value":' not in data and b'val":' not in data:
         return

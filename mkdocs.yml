@@ -64,6 +64,7 @@ nav:
       - reference/own-source.md
       - reference/temporal.md
       - reference/limits.md
+      - speed.md
       - reference/measurements.md
   - Working on reread:
       - architecture.md

@@ -18,6 +18,13 @@ def test_every_growth_job_finds_its_planted_faults():
     assert "| all-wrong | `verify` | 40 |" in done.stdout
 
 
+def test_a_feature_is_measured_against_plain_equality():
+    argv = [sys.executable, "-m", "benchmarks.speed", "with-a-slipped-column", "--size", "40"]
+    done = subprocess.run(argv, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "| with-a-slipped-column | 40 |" in done.stdout
+
+
 def test_the_hooks_are_silent_until_a_file_is_rewritten():
     argv = [sys.executable, "-m", "benchmarks.speed", "hooks", "--size", "20", "--repeats", "1"]
     done = subprocess.run(argv, cwd=ROOT, capture_output=True, text=True)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from support.prefiltering import NEVER, begin_large
 
 import reread
+from reread.judge.effects import creates
 from reread.judge.matching.index import Clues, Index
 from reread.judge.matching.spans import Span, SpanMatching
 from reread.judge.matching.views import View
@@ -146,10 +147,20 @@ def test_too_many_comparisons_are_refused_at_begin(tmp_path, effect):
 
 @pytest.mark.parametrize(("other_kind", "is_refused"), [("a", True), ("b", False)])
 def test_bounds_are_refused_if_another_effect_may_want_the_same_records(tmp_path, other_kind, is_refused):
-    other = {"create": "log", "match": {"kind": other_kind, "id": "other {id}"}}
+    other = {"create": "log", **SHARED, "match": {"kind": other_kind}}
     with pytest.raises(reread.ContractError, match="about 144 times") if is_refused else nullcontext():
         run = begin(tmp_path, [{"create": "log", **SHARED}, other], replace(RANKED, comparisons=100))
         assert run.verify().state == "partial"
+
+
+def test_rivals_that_can_leave_a_record_to_another_effect_are_not_tried_on_each(tmp_path, monkeypatch):
+    fee = {"create": "log", "each": [{"fee": 1}], "match": {"id": "k12"}}
+    run = begin(tmp_path, [{"create": "log", **SHARED}, fee], replace(RANKED, comparisons=100))
+    (tmp_path / "log.csv").write_text(table([*(amount + 50 for amount in AMOUNTS), 120]))
+    graded, grade = [], creates.grade_record
+    monkeypatch.setattr(creates, "grade_record", lambda *given: graded.append(given) or grade(*given))
+    assert findings(run) == []
+    assert len(graded) < 4 * len(AMOUNTS)
 
 
 def test_bounds_that_are_times_of_day_are_refused(tmp_path):

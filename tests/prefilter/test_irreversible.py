@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import pytest
 from msgspec.structs import replace
-from support.prefiltering import FILTERED, agreed, begin_large
+from support.prefiltering import FILTERED, OPERATION_ID, agreed, begin_large
 
 from reread.judge.item_ids import item_id, item_ids
 
@@ -27,9 +27,9 @@ PAY = {
 
 @pytest.fixture
 def begin(tmp_path, save):
-    def begin(older=(), due=DUE, key="id", limits=FILTERED, allow=(), **require):
+    def begin(older=(), due=DUE, key="id", limits=FILTERED, allow=(), source=None, **require):
         sources = {
-            "t": {"type": "table", "path": save(older), **({"key": key} if key else {})},
+            "t": {"type": "table", "path": save(older), **({"key": key} if key else {}), **(source or {})},
             "u": {"type": "table", "path": save([], "u.jsonl"), "key": "id"},
         }
         inputs = {"due": save(due, "due.jsonl")}
@@ -121,6 +121,18 @@ def test_a_wrong_record_of_a_slice_that_was_let_go_is_remembered(begin, save):
     assert kinds(run) == ["out_of_scope", *["unknown"] * 12]
     save([row | {"id": f"again {row['id']}"} for row in PAID])
     assert kinds(run) == [*["duplicate"] * 12, "out_of_scope"]
+
+
+@pytest.mark.parametrize(
+    ("now", "kind"), [([], "unknown"), ([{"id": "old", "invoice": "renamed", "op": OPERATION_ID}], "missing")]
+)
+def test_an_item_is_judged_beside_an_older_record_that_was_its_own(begin, save, now, kind):
+    own = {"id": "old", "invoice": "I7", "amount": "7.50", "op": OPERATION_ID}
+    run = begin(older=[own], limits=SLICED, source={"operation_field": "op"})
+    save(now)
+    verdict = agreed(run, any_order=True)
+    assert [each["kind"] for each in verdict["findings"] if each["key"] == {"invoice": "I7"}] == [kind]
+    assert "already holds the values of I7:" in " ".join(verdict["warnings"])
 
 
 def test_an_allowed_record_puts_an_item_of_any_slice_in_doubt(begin, save):

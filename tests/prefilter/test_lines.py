@@ -68,3 +68,14 @@ def test_a_copy_in_another_style_is_set_aside_and_a_comma_that_moved_is_not(copi
 def test_a_repeated_key_is_found_even_if_the_input_asks_for_it(copied, wanted):
     kinds, _ = copied(wanted, [*ROWS, wanted[-1]])
     assert "duplicate" in kinds
+
+
+def test_an_effect_that_names_no_field_has_no_line_to_hash(tmp_path):
+    (table := tmp_path / "t.csv").write_text("a,b\n1,x\n")
+    contract = {
+        "sources": {"t": {"type": "table", "path": table, "key": "a"}},
+        "require": {"one": {"create": "t"}},
+    }
+    run = begin_large(contract, tmp_path, Limits(tidy_bytes=0, prefilter_records=0))
+    table.write_text("a,b\n1,x\n2,y\n")
+    assert agreed(run)["state"] == "complete"

@@ -175,7 +175,7 @@ class EffectItems(EffectTerms):
         super().__init__(case, effect)
         self._items_by_effect = items_by_effect
         self.referred_to = False
-        self.without_rivals: list[Item] | None = None  # `give_sole_records` finds these, once.
+        self.uncontested: list[Item] | None = None  # `give_sole_records` finds these, once.
         # The numbers of the rows that the prefilter left. None means all. Set before `all` is first used.
         self.loaded_rows: RowNumbers | None = None
         self.filtered = FilteredItems()

@@ -29,10 +29,8 @@ def slipped_rows(items: EffectItems, findings: Callable[[], Iterable[Finding]]) 
     first, last = items.all[0].number, items.all[-1].number
     rows = [items.bindings_at(first - 1), *(item.bindings for item in items.all), items.bindings_at(last + 1)]
     too_low = _all_hold(items, rows[:-2], fields)
-    is_too_high = (
-        not too_low and _all_hold(items, rows[2:], fields) and not _may_be_too_low(items, rows, unmet)
-    )
-    if not (fields and (too_low or is_too_high)):
+    too_high = not too_low and _all_hold(items, rows[2:], fields) and not _may_be_too_low(items, rows, unmet)
+    if not (fields and (too_low or too_high)):
         return None
     for item in items.all:
         if item in unmet:

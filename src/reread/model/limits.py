@@ -22,8 +22,8 @@ class Limits(Struct, frozen=True, kw_only=True):
     change_pause_seconds: float = 0.3  # the longest, before what keeps changing is read again
     # A folder's records wait until the second listing, so that a file moved meanwhile is seen once, where it
     # now is. Past this much memory they are passed on, and a move is a gap.
-    files_per_worker: int = 3_000  # from this many, a process that hashes them pays for its start
     folder_held_bytes: int = 128 * MIB
+    files_per_worker: int = 3_000  # from this many, a process that hashes them pays for its start
     cell_bytes: int = 16 * MIB  # one field of a text file or workbook
     line_bytes: int = 64 * MIB  # one row of a text file
     columns: int = 16_384

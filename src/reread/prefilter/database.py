@@ -27,7 +27,7 @@ from reread.query.table_scan import (
 )
 
 _FETCHED_ROWS = 50_000
-_CONSTANTS = ("0::tinyint", "(false)")
+_CONSTANTS = ("0::tinyint", "(false)")  # `row_hashes` spells so the columns that a table has no use for.
 
 
 class Database:

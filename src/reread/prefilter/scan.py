@@ -77,7 +77,7 @@ class Scan:
 
     def is_whole_line(self, forms: list[str]) -> bool:
         """Whether these are just all the cells of a CSV file, in their order."""
-        return forms == self._all_cells
+        return bool(forms) and forms == self._all_cells
 
     @property
     def _all_cells(self) -> list[str]:

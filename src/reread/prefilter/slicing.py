@@ -30,7 +30,18 @@ def can_cut(selection: Selection) -> bool:
         keeps_part_of_key = plan.verb == "move" and len(plan.new_key) < len(plan.table.key)
         if keeps_part_of_key or (plan.items.matches_all and plan.items.refs):
             return False
-    return True
+    return not any(_may_have_lost_own_record(selection, plan) for plan in selection.hashes.plans)
+
+
+def _may_have_lost_own_record(selection: Selection, plan: EffectPlan) -> bool:
+    """A baseline record that has changed or gone may show that an irreversible item was done.
+
+    Its bucket is of its new values, so it would not be in that item's slice.
+    """
+    if selection.group.at_begin or not (plan.items.effect.irreversible and makes_records(plan.items)):
+        return False
+    altered = f"remaining_records_{plan.table_number} where old_row is not null and not unchanged"
+    return bool(selection.database.value(f"select count(*) from {altered}"))
 
 
 class Slicer:

@@ -52,12 +52,12 @@ class TableGroup:
 
     @property
     def may_slice(self) -> bool:
-        """Slices do not work where history, or a finding about a folder or workbook, spans many records."""
+        """Slices do not work where history, an irreversible item or one finding spans many records."""
         if self.case.history.not_done or not all(map(self._has_independent_rows, self.tables)):
             return False
         if self.case.reading.others or any(table.says_who_wrote for table in self.tables):
             return False
-        if any(map(self._needs_all_rows_to_be_safe, self.items_by_effect.values())):
+        if any(map(self._ties_rows_together, self.items_by_effect.values())):
             return False
         # Each slice decides again the effects that it refers to, so those must be small.
         outside = referred_tables(self.items_by_effect, self.tables) - set(self.tables)
@@ -78,7 +78,7 @@ class TableGroup:
         parents = (self.items_by_effect[ref.effect].effect for ref in items.match_refs)
         return makes_records(items) or any(parent.verb not in ("update", "delete") for parent in parents)
 
-    def _needs_all_rows_to_be_safe(self, items: EffectItems) -> bool:
+    def _ties_rows_together(self, items: EffectItems) -> bool:
         """An irreversible item bears on those that it refers to, and any allowed record may be its own."""
         if not items.effect.irreversible:
             return False

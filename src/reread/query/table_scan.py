@@ -29,8 +29,8 @@ def csv_lines(file: TableFile, positions: Iterable[int], limits: Limits) -> str:
 
     A line without quotes is that already, so this takes half as long as putting the cells together again.
     """
-    cell = literal('(?:"((?:[^"]|"")*)"|([^",]*)),')
-    unquoted = f"""replace(regexp_replace(raw || ',', {cell}, '\\1\\2' || chr(31), 'g'), '""', '"')[:-2]"""
+    pattern = literal('(?:"((?:[^"]|"")*)"|([^",]*)),')
+    unquoted = f"""replace(regexp_replace(raw || ',', {pattern}, '\\1\\2' || chr(31), 'g'), '""', '"')[:-2]"""
     raw = _read_csv(file, "delim = chr(31), quote = '', escape = '', columns = {raw: 'VARCHAR'}", limits)
     columns = ["coalesce(translate(unquoted, ',' || chr(31), chr(31) || ','), raw) as line"]
     for position in positions:

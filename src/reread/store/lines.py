@@ -79,7 +79,7 @@ class WriterUnlessSame:
         self._digest, self._writer = digest, blobs.writer()
         self._stored: IO[bytes] | None
         try:
-            self._stored = _opened(blobs, digest) if blobs.has(digest) else None
+            self._stored = _open_to_compare(blobs, digest) if blobs.has(digest) else None
         except StoreError:  # it is written again
             self._stored = None
 
@@ -126,6 +126,6 @@ def writer_for(blobs: Blobs, likely: str | None) -> BlobWriter:
     return blobs.writer() if likely is None else WriterUnlessSame(blobs, likely)
 
 
-def _opened(blobs: Blobs, digest: str) -> IO[bytes]:
+def _open_to_compare(blobs: Blobs, digest: str) -> IO[bytes]:
     path = blobs.file(digest)
     return gzip.open(path) if path.suffix else path.open("rb", buffering=_BUFFER_BYTES)  # type: ignore[return-value]

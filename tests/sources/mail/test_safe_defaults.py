@@ -158,3 +158,19 @@ def test_a_run_whose_baseline_guessed_at_charsets_is_read_alike(desk, monkeypatc
         earlier.setattr("reread.sources.mail.records.encoding_for", lambda *_: AS_GUESSED_BEFORE)
         run = desk.begin(SENT + "require: {}")
     assert run.verify().state == "complete"
+
+
+@pytest.mark.parametrize("others", [0, 5])
+def test_a_message_that_only_its_html_part_matches_is_not_missing(desk, others):
+    box = mailbox.Maildir(desk.folder / "Sent")
+    run = desk.begin(
+        "sources: {sent: {type: mail, path: Sent, consistency: strong}}\n"
+        "require: {e: {create: sent, each: [{text: You are paid.}], match: {body: '{text}'}}}\n"
+    )
+    for number in range(others + 1):
+        message = EmailMessage()
+        message["To"] = "ana@example.com"
+        message.set_content(f"Open message {number} as HTML.")
+        message.add_alternative("<p>Hello.</p>" if number else "<p>You are paid.</p>", subtype="html")
+        box.add(message)
+    assert sorted(kinds(run.verify())) == [*["out_of_scope"] * others, "wrong"]

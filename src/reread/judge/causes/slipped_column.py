@@ -167,7 +167,8 @@ def _group_run(
 def _is_known_by_content(finding: Finding, part_count: int, case: Case) -> bool:
     """A long run's id is made of its rows and records, since its parts need not have been put in words.
 
-    The first release made it of their ids, and a stored waiver may name it so.
+    The first release made it of their ids, and a stored waiver may name it so. That id can be told
+    here, since a run with any waiver has all its parts in words.
     """
     return part_count > case.sealed.limits.listed_slipped_items and finding.id not in case.history.waivers
 

@@ -13,7 +13,7 @@ from math import inf
 from msgspec import Struct, field
 
 from reread.judge.changes import Pair
-from reread.judge.effects.ranked import ranked_shares
+from reread.judge.effects.ranked import Share, ranked_shares
 from reread.judge.items import EffectItems, Item
 from reread.judge.matching.index import Index
 from reread.model.values.nearness import Tolerance, distance
@@ -47,21 +47,32 @@ def find_confirming(
 ) -> None:
     """Fill each group's `confirming`. Many rivals that differ only in a bound get their records at once.
 
-    That stands only if no other group wants those records.
+    That stands only if no other group wants those records, or if the rivals can all do without them.
     """
-    shares = dict(ranked_shares([group.items for group in groups], index, confirms))
+    alike = [group.items for group in groups]
+    shares = dict(ranked_shares(alike, index, confirms, set()))
     for number, group in enumerate(groups):
         if number not in shares:
             group.confirming = list_confirming(group.items[0])
-    taken = [pair for share in shares.values() for pair in share.taken]
-    wanted = (pair for group in groups for pair in group.confirming) if taken else ()
-    is_contested = len(set(taken).difference(wanted)) < len(taken)
+    wanted = {pair for group in groups for pair in group.confirming} if shares else set()
+    if is_contested := _are_contested(shares.values(), wanted):
+        others = dict(ranked_shares(alike, index, confirms, wanted))
+        serves_all = all(
+            number in others and len(others[number].taken) == groups[number].needed for number in shares
+        )
+        if serves_all and not _are_contested(others.values(), wanted):
+            shares, is_contested = {number: others[number] for number in shares}, False
     for number, share in shares.items():
         group = groups[number]
         if is_contested:
             group.confirming = list_confirming(group.items[0])
         else:
             group.confirming, group.taken = share.taken + share.surplus, dict.fromkeys(share.taken)
+
+
+def _are_contested(shares: Iterable[Share], wanted: set[Pair]) -> bool:
+    taken = [pair for share in shares for pair in share.taken]
+    return len(set(taken) - wanted) < len(taken)
 
 
 def assign(groups: Sequence[Group], *, only_minimum: bool = False) -> None:

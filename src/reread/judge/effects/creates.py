@@ -69,8 +69,8 @@ def give_sole_records(items: EffectItems) -> list[Item]:
     Returns those items, and the ones that can mean no record. The two passes would come to the same, after
     a search for each item and a second look at each faulty record.
     """
-    if items.without_rivals is None:
-        items.without_rivals, copied = [], items.match_test.copied
+    if items.uncontested is None:
+        items.uncontested, copied = [], items.match_test.copied
         if copied and items.on_same_table == [items] and not (items.refs or items.referred_to):
             rows = [item.bindings.row or {} for item in items.all]
             wanted = {name: [row.get(column) for row in rows] for name, column in copied.items()}
@@ -79,8 +79,8 @@ def give_sole_records(items: EffectItems) -> list[Item]:
                 if pair and (grade := grade_if_its_own(item, pair)):
                     give_record(item, pair, grade)
                 if item.records or not pair:
-                    items.without_rivals.append(item)
-    return items.without_rivals
+                    items.uncontested.append(item)
+    return items.uncontested
 
 
 def decide_creations(groups: Sequence[Group]) -> None:

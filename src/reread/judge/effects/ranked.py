@@ -1,6 +1,6 @@
 """Pairs many items that differ only in a `min`, `max` or `near` with their records, in order."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence, Set
 
 from msgspec import Struct
 
@@ -20,11 +20,14 @@ class Share(Struct):
 
 
 def ranked_shares(
-    alike: Sequence[list[Item]], index: Index[Pair], confirms: Callable[[Item, Pair], bool]
+    alike: Sequence[list[Item]],
+    index: Index[Pair],
+    confirms: Callable[[Item, Pair], bool],
+    left_out: Set[Pair],
 ) -> Iterator[tuple[int, Share]]:
     """The share of each list of items that has many rivals, by its place in `alike`.
 
-    Each set of rivals gets a maximum matching of its own, whatever other items want.
+    Each set of rivals gets a maximum matching of its own, among the records that are not `left_out`.
     """
     rivals: dict[tuple[str, bool, Hashable], dict[int, Span]] = {}
     for number, items in enumerate(alike):
@@ -39,7 +42,7 @@ def ranked_shares(
     for (field, are_dates, _), spans in rivals.items():
         askers = [alike[number][0] for number in spans]
         if len(askers) > askers[0].case.sealed.limits.listed_rivals:
-            pairs = _candidates(askers[0], index)
+            pairs = [pair for pair in _candidates(askers[0], index) if pair not in left_out]
             shares = _shares(askers, list(spans.values()), pairs, field, are_dates, confirms)
             yield from zip(spans, shares, strict=bool(shares))
 

@@ -105,7 +105,7 @@ class Index(Generic[T]):
         """
         records = list(map(self._record, self._entries))
         held = [[record.get(name) for record in records] for name in wanted]
-        if not all(map(_have_one_key_each, (*held, *wanted.values()))):
+        if self._view.shape.alternatives or not all(map(_have_one_key_each, (*held, *wanted.values()))):
             return
         filed, sought = (
             list(zip(*(map(join_key, values, repeat(None)) for values in side), strict=True))
@@ -213,7 +213,10 @@ class Index(Generic[T]):
         buckets: dict[tuple[Hashable, ...], list[T]] = {}
         for entry in self._entries:
             for key in product(
-                *[self._keys_to_file_under(name, self._value(entry, name)) for name in fields]
+                *[
+                    self._keys_to_file_under(name, self._value_with_other_forms(entry, name))
+                    for name in fields
+                ]
             ):
                 buckets.setdefault(key, []).append(entry)
         return buckets

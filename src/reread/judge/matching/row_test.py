@@ -35,19 +35,19 @@ class RowTest:
 
     def answer(self, record: Record, bindings: Bindings) -> Truth:
         rest = {}
-        for name in self._not_copied(record, row := bindings.row or {}):
-            if (is_copy := self._is_copy(record, row, name)) is None:
+        for name in self._left_to_test(record, row := bindings.row or {}):
+            if (agree := self._texts_agree(record, row, name)) is None:
                 rest[name] = self._conditions[name]
-            elif not is_copy:
+            elif not agree:
                 return False
         return not rest or meets(record, rest, self._view, bindings, any_of=self._any_of)
 
     def unmet_fields(self, record: Record, bindings: Bindings) -> list[str]:
         """The fields that certainly do not hold."""
-        names = self._not_copied(record, bindings.row or {})
+        names = self._left_to_test(record, bindings.row or {})
         return [name for name in names if self.answer_for(name, record, bindings) is False]
 
-    def _not_copied(self, record: Record, row: Record) -> list[str]:
+    def _left_to_test(self, record: Record, row: Record) -> list[str]:
         """All the fields but those that hold the very text of the row, which in a wide row are most."""
         names = []
         for name, column in self._columns:
@@ -57,11 +57,11 @@ class RowTest:
 
     def answer_for(self, name: str, record: Record, bindings: Bindings) -> Truth:
         """Whether one field holds."""
-        if (is_copy := self._is_copy(record, bindings.row or {}, name)) is not None:
-            return is_copy
+        if (agree := self._texts_agree(record, bindings.row or {}, name)) is not None:
+            return agree
         return meets(record, {name: self._conditions[name]}, self._view, bindings, any_of=self._any_of)
 
-    def _is_copy(self, record: Record, row: Record, name: str) -> bool | None:
+    def _texts_agree(self, record: Record, row: Record, name: str) -> bool | None:
         """None unless the field and the row hold two texts, and nothing else has a say."""
         if name in self.copied and type(found := record.get(name)) is str:
             if found == (wanted := row.get(self.copied[name])):

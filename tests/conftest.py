@@ -1,6 +1,8 @@
 """No test sees the user's store or settings, and in CI none may be skipped."""
 
+import gc
 import os
+import tempfile
 
 import pytest
 
@@ -27,6 +29,18 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "embedded: it is about the embedded store, whatever --store says")
 
 
+def pytest_collection_finish():
+    # The collector would go through all the tests and libraries again and again.
+    gc.freeze()
+    gc.set_threshold(20_000, 10, 10)
+
+
+@pytest.fixture(scope="session")
+def _stores(tmp_path_factory):
+    """One folder for all, since `mktemp` looks at every folder that it has made."""
+    return tmp_path_factory.mktemp("stores")
+
+
 @pytest.fixture(scope="session")
 def _shared_database():
     from support import postgres
@@ -46,10 +60,10 @@ def shared_store(_shared_database, tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def _own_store(request, tmp_path_factory):
+def _own_store(request, _stores):
     # Outside tmp_path, which tests watch. With its own patch, so that `monkeypatch.undo()` leaves it.
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("REREAD_HOME", str(tmp_path_factory.mktemp("store") / "home"))
+        patch.setenv("REREAD_HOME", os.path.join(tempfile.mkdtemp(dir=_stores), "home"))
         if request.config.option.store == "postgres" and not request.node.get_closest_marker("embedded"):
             request.getfixturevalue("shared_store")
         yield

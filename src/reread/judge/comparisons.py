@@ -78,9 +78,8 @@ def _unordered_bounds(items: EffectItems) -> set[str]:
 
 def _may_compete(items: EffectItems, other: EffectItems) -> bool:
     """Whether the other effect's items are also told apart only by a bound, among the same records."""
-    if not (items.creates and other.creates and other.ranked_fields) or other.varying_fields - {
-        *other.ranked_fields
-    }:
+    has_only_bounds = other.ranked_fields and other.varying_fields.issubset(other.ranked_fields)
+    if not (items.creates and other.creates and has_only_bounds):
         return False
     ours, theirs = (items.case.sealed.bindings().plain(each.effect.match) for each in (items, other))
     return all(spell(ours[name]) == spell(theirs[name]) for name in ours.keys() & theirs.keys())

@@ -7,10 +7,7 @@ from msgspec import structs
 from reread.contract.model import Condition, Conditions, Effect, Ref, Test, nested_parts
 from reread.contract.operators import operator_named
 from reread.judge.case import Case, creates_records
-from reread.judge.matching.bindings import (
-    RowField,
-    placeholders_and_refs,
-)
+from reread.judge.matching.bindings import RowField, placeholders_and_refs
 from reread.judge.matching.row_test import RowTest
 from reread.model.file_fields import DEFECT
 from reread.model.values.types import fold

@@ -21,10 +21,7 @@ from reread.model.values.codec import encode_records
 from reread.model.values.globs import escape_glob
 from reread.prefilter.scan import Scan
 from reread.prefilter.table_groups import CannotFilterError
-from reread.query.table_scan import (
-    keeps_order,
-    literal,
-)
+from reread.query.table_scan import keeps_order, literal
 
 _FETCHED_ROWS = 50_000
 _CONSTANTS = ("0::tinyint", "(false)")  # `row_hashes` spells so the columns that a table has no use for.

@@ -4,15 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from reread.judge.watched_table import WatchedTable
-from reread.prefilter.cells import (
-    MARK,
-    NULL,
-    SEPARATOR,
-    exact_hash,
-)
-from reread.prefilter.equalities import (
-    Equality,
-)
+from reread.prefilter.cells import MARK, NULL, SEPARATOR, exact_hash
+from reread.prefilter.equalities import Equality
 from reread.prefilter.scan import Scan
 
 _REF_LABEL = f"{MARK} || 'ref'"  # No value has this exact form.

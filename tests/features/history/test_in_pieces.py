@@ -49,7 +49,7 @@ def begin(tmp_path):
 
 @pytest.fixture(autouse=True)
 def _no_collection_after_each_tiny_slice(monkeypatch):
-    monkeypatch.setattr(gc, "collect", lambda: 0)
+    monkeypatch.setattr(gc, "collect", lambda *_: 0)
 
 
 @pytest.fixture

@@ -187,7 +187,7 @@ class FolderBlobs:
             raise StoreError(
                 say("the snapshot {path} is damaged or cannot be read. Restore it from a backup.", path=path)
             )
-        if not path.suffix or length > MIB:
+        if not path.suffix or length > MIB:  # A small packed one is quick to check again.
             self._known_whole.add(stamp)
 
 

@@ -107,9 +107,8 @@ def unreadable_alternative(item: Item, record: Record) -> Unsure | None:
 
 def _not_explained_by(flaws: list[Flaw], failed: Conditions, view: View) -> Conditions:
     flawed_fields = {fold(difference.field) for difference, _ in flaws}
-    content = (
-        view.shape.content if DEFECT in flawed_fields else ()
-    )  # A defect is why that is not as required.
+    # A file that does not open is why its content is not as required.
+    content = view.shape.content if DEFECT in flawed_fields else ()
     return {
         name: tests
         for name, tests in failed.items()

@@ -98,9 +98,8 @@ def _add_sightings_of_items(items: EffectItems, known: Sightings, fresh: Sightin
     fresh.items |= let_go.traces
     fresh.items |= loaded.traces
     for other in items.effect.after:
-        if (effects := (items.effect.name, other)) not in known.early and _skipped(
-            items, other, loaded, let_go
-        ):
+        effects = (items.effect.name, other)
+        if effects not in known.early and _skipped(items, other, loaded, let_go):
             fresh.early.append(effects)
 
 
